@@ -1,0 +1,1 @@
+"""Query auto-completion for Elasticsearch and OpenSearch."""

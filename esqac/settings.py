@@ -1,0 +1,102 @@
+"""Where esqac works (engine, index, store) and how it builds."""
+
+import os
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, get_args
+
+from esqac.errors import EsqacError
+
+Period = Literal["day", "week", "month"]
+Language = Literal["en", "ja", "ko", "zh"]
+
+SETTINGS_FILE = Path("esqac.toml")
+
+MAX_QUERY_LENGTH = 200
+"""Characters in the longest query that can be suggested."""
+
+MAX_PREFIX_LENGTH = 1000
+"""Characters in the longest prefix that is looked up."""
+
+MAX_CONTEXT_LENGTH = 200
+"""Characters in the longest name of an area or a genre."""
+
+DEFAULT_SIZE = 10
+MAX_SIZE = 1000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The engine, the index on it and the store folder. No URL means the local engine."""
+
+    url: str | None
+    index: str
+    store: Path
+
+    @classmethod
+    def resolve(
+        cls,
+        url: str | None = None,
+        index: str | None = None,
+        store: str | os.PathLike[str] | None = None,
+    ) -> "Settings":
+        """Each setting from its argument, else its ESQAC_ variable, else esqac.toml."""
+        given = {"url": url, "index": index, "store": store and os.fspath(store)}
+        filed = _read_settings_file(set(given))
+        chosen = {
+            name: value or os.environ.get(f"ESQAC_{name.upper()}") or filed.get(name)
+            for name, value in given.items()
+        }
+        name = check_name(chosen["index"] or "esqac", "index")
+        return cls(chosen["url"], name, Path(chosen["store"] or Path(".esqac", name)).expanduser())
+
+
+def check_name(name: str, what: str) -> str:
+    """`name`, if it can be part of an index name, a template id and a file name."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,99}", name):
+        raise EsqacError(
+            f"{name!r} cannot be the name of {'an' if what[0] in 'aeiou' else 'a'} {what}.\n"
+            "Use up to 100 lower-case letters, digits, '-', '_' and '.', "
+            "starting with a letter or a digit."
+        )
+    return name
+
+
+def _read_settings_file(known: set[str]) -> dict[str, str]:
+    if not SETTINGS_FILE.exists():
+        return {}
+    try:
+        filed = tomllib.loads(SETTINGS_FILE.read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise EsqacError(f"{SETTINGS_FILE} is not TOML in UTF-8: {error}") from None
+    for name, value in filed.items():
+        if name not in known or not isinstance(value, str):
+            raise EsqacError(
+                f"{SETTINGS_FILE} has a setting {name!r} that esqac cannot use.\n"
+                f"The settings are {', '.join(sorted(known))}; each is text in quotes."
+            )
+    return filed
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    """What shapes an index besides the log and the rules. None means: follow the log."""
+
+    period: Period | None = None
+    min_users: int | None = None
+    language: Language | None = None
+    depth: int = DEFAULT_SIZE
+    """The longest list that shortlists serve; a longer one scores every match."""
+
+    def __post_init__(self) -> None:
+        for name, choices in (("period", get_args(Period)), ("language", get_args(Language))):
+            if getattr(self, name) not in (None, *choices):
+                raise EsqacError(
+                    f"Unknown {name} {getattr(self, name)!r}.\nChoose from {', '.join(choices)}."
+                )
+        if self.min_users is not None and self.min_users < 1:
+            raise EsqacError(f"--min-users is {self.min_users}.\nGive 1 or more.")
+        if not DEFAULT_SIZE <= self.depth <= 100:
+            raise EsqacError(f"--depth is {self.depth}.\nGive {DEFAULT_SIZE} to 100.")

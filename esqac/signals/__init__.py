@@ -1,0 +1,1 @@
+"""The signals: what is counted for each suggestion, and how counts become levels."""
