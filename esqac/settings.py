@@ -3,9 +3,9 @@
 import os
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from esqac.errors import EsqacError
 
@@ -31,9 +31,15 @@ MAX_SIZE = 1000
 class Settings:
     """The engine, the index on it and the store folder. No URL means the local engine."""
 
-    url: str | None
+    url: str | None = field(repr=False)
+    """One URL, or several with commas between. It may hold a password."""
     index: str
     store: Path
+    cloud_id: str | None = None
+    api_key: str | None = field(default=None, repr=False)
+    username: str | None = None
+    password: str | None = field(default=None, repr=False)
+    ca_file: str | None = None
 
     @classmethod
     def resolve(
@@ -41,16 +47,27 @@ class Settings:
         url: str | None = None,
         index: str | None = None,
         store: str | os.PathLike[str] | None = None,
+        **access: str | None,
     ) -> "Settings":
         """Each setting from its argument, else its ESQAC_ variable, else esqac.toml."""
-        given = {"url": url, "index": index, "store": store and os.fspath(store)}
-        filed = _read_settings_file(set(given))
-        chosen = {
-            name: value or os.environ.get(f"ESQAC_{name.upper()}") or filed.get(name)
-            for name, value in given.items()
-        }
-        name = check_name(chosen["index"] or "esqac", "index")
-        return cls(chosen["url"], name, Path(chosen["store"] or Path(".esqac", name)).expanduser())
+        known = [setting.name for setting in fields(cls)]
+        given = {"url": url, "index": index, "store": store and os.fspath(store), **access}
+        if unknown := given.keys() - known:
+            raise TypeError(f"unknown settings: {', '.join(sorted(unknown))}")
+        from_environment = {name: os.environ.get(f"ESQAC_{name.upper()}") for name in known}
+        chosen: dict[str, Any] = {"url": None, "index": "esqac"}
+        for layer in (_read_settings_file(known), from_environment, given):
+            if layer.get("url") or layer.get("cloud_id"):
+                chosen |= {"url": None, "cloud_id": None}
+            chosen |= {name: value for name, value in layer.items() if value}
+        check_name(chosen["index"], "index")
+        chosen["store"] = Path(chosen.get("store") or Path(".esqac", chosen["index"])).expanduser()
+        return cls(**chosen)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether no cluster is named, so that esqac's own engine is meant."""
+        return not (self.url or self.cloud_id)
 
 
 def check_name(name: str, what: str) -> str:
@@ -64,7 +81,7 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
-def _read_settings_file(known: set[str]) -> dict[str, str]:
+def _read_settings_file(known: list[str]) -> dict[str, str]:
     if not SETTINGS_FILE.exists():
         return {}
     try:
@@ -75,7 +92,7 @@ def _read_settings_file(known: set[str]) -> dict[str, str]:
         if name not in known or not isinstance(value, str):
             raise EsqacError(
                 f"{SETTINGS_FILE} has a setting {name!r} that esqac cannot use.\n"
-                f"The settings are {', '.join(sorted(known))}; each is text in quotes."
+                f"The settings are {', '.join(known)}; each is text in quotes."
             )
     return filed
 

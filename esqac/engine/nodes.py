@@ -1,0 +1,76 @@
+"""From settings to the nodes of a cluster."""
+
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from elastic_transport import NodeConfig
+from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id
+
+from esqac.errors import EsqacError
+from esqac.settings import Settings
+
+
+def nodes(settings: Settings) -> list[NodeConfig]:
+    """The nodes that `settings` name. With none named, the local engine, started if need be."""
+    if settings.is_local:
+        from esqac.engine import local
+
+        # Credentials in the environment are meant for a real cluster: they stay there.
+        return [_node(local.running_url() or local.start())]
+    if settings.ca_file and not Path(settings.ca_file).is_file():
+        raise EsqacError(
+            f"The CA file {settings.ca_file} does not exist.\nCorrect --ca-file or ESQAC_CA_FILE."
+        )
+    urls = settings.url.split(",") if settings.url else [_cloud_url(settings.cloud_id or "")]
+    return [_secured(_node(url.strip()), settings) for url in urls]
+
+
+def address(node: NodeConfig) -> str:
+    """The node's URL, without credentials."""
+    host = f"[{node.host}]" if ":" in node.host else node.host
+    return f"{node.scheme}://{host}:{node.port}{node.path_prefix}"
+
+
+def _node(url: str) -> NodeConfig:
+    try:
+        parts = urlsplit(url)
+        port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
+        if parts.scheme not in ("http", "https") or not parts.hostname or not port:
+            raise ValueError
+        if "@" in parts.path + parts.query + parts.fragment:
+            raise ValueError
+    except ValueError:
+        # The URL is not quoted: it may hold a password.
+        raise EsqacError(
+            "The engine's URL cannot be read.\nWrite it as http://host:9200 or https://host:9200, "
+            "and give a password in ESQAC_PASSWORD or percent-encoded."
+        ) from None
+    headers = {}
+    if parts.username:
+        login = (unquote(parts.username), unquote(parts.password or ""))
+        headers["authorization"] = basic_auth_to_header(login)
+    return NodeConfig(parts.scheme, parts.hostname, port, parts.path.rstrip("/"), headers=headers)
+
+
+def _secured(node: NodeConfig, settings: Settings) -> NodeConfig:
+    headers = dict(node.headers)
+    if settings.api_key:
+        headers["authorization"] = f"ApiKey {settings.api_key.strip()}"
+    elif settings.username:
+        login = (settings.username, settings.password or "")
+        headers["authorization"] = basic_auth_to_header(login)
+    ca_file = settings.ca_file if node.scheme == "https" else None
+    return replace(node, headers=headers, ca_certs=ca_file)
+
+
+def _cloud_url(cloud_id: str) -> str:
+    try:
+        host_and_port = parse_cloud_id(cloud_id).es_address
+    except ValueError:
+        host_and_port = None
+    if host_and_port is None:
+        raise EsqacError(
+            "The Elastic Cloud id cannot be read.\nCopy it whole from the deployment's page."
+        )
+    return "https://{}:{}".format(*host_and_port)

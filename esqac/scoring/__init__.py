@@ -1,0 +1,1 @@
+"""Weights, the profiles that name them, and the score that they give."""
