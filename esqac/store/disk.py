@@ -1,0 +1,203 @@
+"""The store's folder: the only code that knows it to be on a local disk."""
+
+import hashlib
+import os
+import secrets
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from esqac.errors import EsqacError
+from esqac.store.manifest import Manifest, dump_manifest, load_manifest
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+MANIFEST = "manifest.json"
+KEY_VARIABLE = "ESQAC_HASH_KEY"
+
+_LOCK = "esqac.lock"
+_KEY = "hash.key"
+_WAIT_SECONDS = 10
+_MANAGED = ("days", "ledger", "tombstones", "rejects")
+"""Folders in which a file that the manifest does not name is an orphan."""
+
+RESERVED = (*_MANAGED, "scratch", "notes", MANIFEST, _LOCK, _KEY)
+
+
+def token() -> str:
+    return secrets.token_hex(8)
+
+
+class Disk:
+    """Files are named by their path within the store."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def path(self, name: str) -> Path:
+        return self.root / name
+
+    def manifest(self) -> Manifest:
+        with self.explaining():
+            if not self.path(MANIFEST).is_file():
+                return Manifest()
+            self._check_ours()
+            return load_manifest(self.read(MANIFEST), self.path(MANIFEST))
+
+    def read(self, name: str) -> bytes:
+        return self.path(name).read_bytes()
+
+    @contextmanager
+    def create(self, name: str) -> Iterator[BinaryIO]:
+        """A new file, which is on the disk for good when the block ends."""
+        path = self.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+
+    def swap(self, name: str, data: bytes, mode: int = 0o666) -> None:
+        """Replace a file in one step."""
+        path = self.path(name)
+        path.parent.mkdir(exist_ok=True)
+        draft = path.with_name(f".{token()}.draft")
+        try:
+            with os.fdopen(
+                os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb"
+            ) as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+        _sync_folder(path.parent)
+
+    def commit(self, manifest: Manifest) -> None:
+        new = manifest.files() - self.manifest().files()
+        for folder in {parent for name in new for parent in Path(name).parents}:
+            _sync_folder(self.root / folder)
+        self.swap(MANIFEST, dump_manifest(manifest))
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise EsqacError(
+                f"The store {self.root} cannot be used: {error}.\n"
+                "Check its free space and permissions, or choose another with --store."
+            ) from None
+
+    def _check_ours(self) -> None:
+        if self.root.exists() and not self.path(_LOCK).exists():
+            names = {path.name for path in self.root.iterdir()} - {"lost+found", ".DS_Store", _LOCK}
+            if names and not (MANIFEST in names and b'"key_check"' in self.read(MANIFEST)[:200]):
+                raise EsqacError(
+                    f"{self.root} holds other files and is not an esqac store.\n"
+                    "Give --store a new or empty folder."
+                )
+
+    def lock(self) -> "BaseFileLock":
+        """Take the writer's lock, which the system releases if the process dies."""
+        from filelock import FileLock, Timeout
+
+        with self.explaining():
+            self._check_ours()
+            self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = FileLock(self.path(_LOCK).resolve(), is_singleton=True)
+            try:
+                lock.acquire(timeout=_WAIT_SECONDS)
+            except Timeout:
+                raise EsqacError(
+                    f"Another esqac process is writing to the store {self.root}.\n"
+                    "Run this again when it has finished."
+                ) from None
+            return lock
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder for spills. While one is in use, the files of older manifests are kept."""
+        from filelock import FileLock
+
+        with ExitStack() as stack:
+            if self.path(_LOCK).exists() and os.access(self.root, os.W_OK):
+                folder = self.path(f"scratch/{token()}")
+                with self.explaining():
+                    folder.parent.mkdir(exist_ok=True)
+                    stack.callback(_remove, folder.with_suffix(".lock"))
+                    stack.enter_context(FileLock(folder.with_suffix(".lock")))
+                    stack.callback(_remove, folder)
+                    folder.mkdir()
+                yield folder
+            else:
+                yield Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="esqac-")))
+
+    def tidy(self, *, despite_readers: bool = False) -> None:
+        """Delete what dead processes left, and what the manifest no longer names. For writers."""
+        from filelock import FileLock, Timeout
+
+        in_use = False
+        for name in {path.stem for path in self.root.glob("scratch/*")}:
+            lease = self.path(f"scratch/{name}.lock")
+            try:
+                with FileLock(lease, blocking=False):
+                    _remove(lease.with_suffix(""))
+                _remove(lease)
+            except Timeout:
+                in_use = True
+        for draft in self.root.glob(".*.draft"):
+            _remove(draft)
+        if in_use and not despite_readers:
+            return
+        if not self.path(MANIFEST).exists():
+            return
+        named = {str(self.path(name)) for name in self.manifest().files()}
+        for managed in _MANAGED:
+            for folder, _, files in os.walk(self.path(managed), topdown=False):
+                orphans = {f"{folder}{os.sep}{file}" for file in files} - named
+                for orphan in orphans:
+                    Path(orphan).unlink(missing_ok=True)
+                if len(orphans) == len(files):
+                    with suppress(OSError):
+                        Path(folder).rmdir()
+
+    def hash_key(self, manifest: Manifest) -> tuple[str, str]:
+        """The key that ids are hashed with, made if need be, and its check value. For writers."""
+        key = os.environ.get(KEY_VARIABLE, "").strip()
+        if not key and self.path(_KEY).exists():
+            key = self.read(_KEY).decode(errors="replace").strip()
+        if not key and manifest.key_check is None:
+            key = secrets.token_hex(32)
+            self.swap(_KEY, f"{key}\n".encode(), mode=0o600)
+        # Slow on purpose: the check value must not make a weak key cheap to guess.
+        check = hashlib.pbkdf2_hmac("sha256", key.encode(), b"esqac", 20_000).hex()[:16]
+        if manifest.key_check not in (None, check):
+            raise EsqacError(
+                f"The ids in {self.root} were hashed with "
+                f"{'another key' if key else 'a key that is missing'}.\n"
+                f"Set {KEY_VARIABLE} to that key, or unset it and restore {self.path(_KEY)}."
+            )
+        return key, check
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _sync_folder(folder: Path) -> None:
+    # Windows and some network file systems cannot do this.
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,237 @@
+"""One ingest: which logs need reading, and the account of what came of them."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from esqac import progress
+from esqac.errors import EsqacError
+from esqac.logs import Log, LogOptions
+from esqac.logs.columns import Reading, shown
+from esqac.logs.files import find_files, look_at, stamp
+from esqac.store.disk import token
+from esqac.store.draft import Draft
+from esqac.store.forgetting import Tombstones
+from esqac.store.intake import Intake, Outcome
+from esqac.store.manifest import Entry, Ledger, Manifest, dump_ledger, load_ledger
+from esqac.store.receipts import IngestReport
+from esqac.store.rejects import KEPT_FILES, keep_rejects
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool) -> IngestReport:
+    disk, before = draft.disk, draft.before
+    reading = Reading(given, LogOptions.from_dict(before.options))
+    timezone = _check_timezone(before, reading, disk.root)
+    found = list(_expand(logs, disk.root))
+    key, key_check = disk.hash_key(before)
+    stored_ledger = disk.read(before.ledger) if before.ledger else dump_ledger(Ledger())
+    ledger = load_ledger(stored_ledger)
+    intake = Intake(draft, reading, key, Tombstones.load(disk, before), replacing)
+
+    outcomes: list[Outcome] = []
+    unchanged: list[Entry] = []
+    with progress.step("Reading logs", total=len(found)) as advance:
+        for log in found:
+            if isinstance(log, Path):
+                result = _take_file(intake, ledger, log)
+            else:
+                ledger.last_log += 1
+                result = intake.take(log, ledger.last_log, ())
+            if isinstance(result, Entry):
+                unchanged.append(result)
+            else:
+                outcomes.append(result)
+            advance(1)
+        if not unchanged and not any(outcome.tally.good for outcome in outcomes):
+            raise _empty(outcomes)
+        rows_replaced = intake.keep_replaced()
+
+        ledger_name = before.ledger
+        if (data := dump_ledger(ledger)) != stored_ledger:
+            with disk.create(ledger_name := f"ledger/{token()}.json") as file:
+                file.write(data)
+        tallies = [outcome.tally for outcome in outcomes]
+        rejects = keep_rejects(disk, tallies)
+        # Next month's log may hold no date that tells the day from the month.
+        learned = LogOptions(
+            date_format=next((t.date_order for t in tallies if t.date_order), None)
+        )
+        after = draft.commit(
+            replace(
+                before,
+                key_check=key_check,
+                options=reading.options.over(learned).to_dict(),
+                zoned=before.zoned or any(tally.zoned for tally in tallies),
+                ledger=ledger_name,
+                rejects=(*before.rejects, *filter(None, [rejects]))[-KEPT_FILES:],
+            )
+        )
+
+    days = [day for outcome in outcomes for day in outcome.days]
+    days += [date.fromisoformat(day) for entry in unchanged for day in entry.days]
+    return IngestReport(
+        logs=len(found),
+        logs_unchanged=len(unchanged),
+        rows_read=sum(tally.rows for tally in tallies),
+        searches_added=max(0, _searches(after) - _searches(before) + rows_replaced),
+        rows_known=sum(o.known for o in outcomes) + sum(entry.rows for entry in unchanged),
+        rejected=dict(sum((tally.reasons for tally in tallies), Counter[str]())),
+        rejects_path=disk.path(rejects) if rejects else None,
+        timezone=timezone,
+        first_day=min(days, default=None),
+        last_day=max(days, default=None),
+        rows_replaced=rows_replaced,
+        rows_forgotten=sum(outcome.forgotten for outcome in outcomes),
+        changed=after.revision != before.revision,
+        notes=tuple(_notes(outcomes, given)),
+    )
+
+
+def _expand(logs: Sequence[Log], store: Path) -> Iterator["Path | pd.DataFrame"]:
+    if not logs:
+        raise EsqacError("No log was given.\nGive a file, a folder or a glob.")
+    for log in logs:
+        if isinstance(log, str | os.PathLike):
+            yield from find_files(log, store)
+        elif hasattr(log, "iloc") and hasattr(log, "columns"):
+            yield log
+        else:
+            raise EsqacError(
+                f"A {type(log).__name__} is not a log.\nGive a path or a pandas DataFrame."
+            )
+
+
+def _check_timezone(before: Manifest, reading: Reading, store: Path) -> str:
+    was, now = reading.remembered.timezone or "UTC", reading.options.timezone or "UTC"
+    if before.zoned and now != was:
+        raise EsqacError(
+            f"The searches in {store} were cut into days in {was}, not {now}.\n"
+            "Leave out --timezone, or ingest all the logs into a new --store."
+        )
+    return now
+
+
+def _take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
+    """Read a file, unless the ledger shows that it was read already: then its entry."""
+    place, stamped = str(path.resolve()), stamp(path)
+
+    def is_settled(entry: Entry) -> bool:
+        # How the first rows are read does not depend on how many bad ones are allowed.
+        then = replace(LogOptions.from_dict(entry.options), max_bad=None)
+        return replace(intake.reading.given, max_bad=None).over(then) == then
+
+    for entry in ledger.entries if stamped and not intake.replacing else ():
+        if entry.stamp == stamped and entry.path == place and is_settled(entry):
+            return entry
+    file = look_at(path, [entry.size for entry in ledger.entries])
+    same = next((entry for entry in ledger.entries if entry.digest == file.digest), None)
+    if same and not intake.replacing and is_settled(same):
+        if stamped and (same.path == place or not Path(same.path).exists()):
+            ledger.entries[ledger.entries.index(same)] = replace(same, path=place, stamp=stamped)
+        return same
+
+    # One equal first row under another name is as likely to be another server's.
+    earlier = [
+        entry
+        for entry in ledger.entries
+        if entry.digest in file.beginnings and (entry.path == place or entry.rows > 1)
+    ]
+    for entry in earlier:
+        if entry.open_line and file.beginnings[entry.digest]:
+            _retract(intake.draft, entry, entry.open_line)
+    versions = [*earlier, same] if same else earlier
+    if not intake.replacing:
+        # Other options than last time: the file is read afresh, in place of its old reading.
+        for entry in versions:
+            if not is_settled(entry):
+                _retract(intake.draft, entry)
+    kin = {
+        stream
+        for entry in versions
+        if entry is same or entry.path == place
+        for stream in entry.streams
+    }
+
+    ledger.last_log += 1
+    outcome = intake.take(file, ledger.last_log, kin)
+    options = intake.reading.options.to_dict()
+    ledger.entries[:] = [
+        replace(entry, options=options, open_line=None) if entry in earlier else entry
+        for entry in ledger.entries
+        if entry is not same
+    ]
+    if outcome.tally.good:
+        ledger.entries.append(
+            Entry(
+                logs=[
+                    *(log for entry in versions for log in entry.logs if entry is same),
+                    ledger.last_log,
+                ],
+                streams=outcome.streams,
+                path=place,
+                stamp=stamped,
+                size=file.size,
+                digest=file.digest,
+                options=options,
+                rows=outcome.tally.good,
+                days=[day.isoformat() for day in outcome.days[:1] + outcome.days[-1:]],
+                open_line=outcome.tally.open_line,
+            )
+        )
+    return outcome
+
+
+def _retract(draft: Draft, entry: Entry, line: int | None = None) -> None:
+    """Take back the rows that a file added, or the one from `line`."""
+
+    def unwanted(rows: pa.Table) -> pa.Array:
+        added = pc.is_in(rows["log"], pa.array(entry.logs, pa.int32()))
+        return added if line is None else pc.and_(added, pc.equal(rows["line"], line))
+
+    for day in list(draft.days):
+        if entry.days and entry.days[0] <= day.isoformat() <= entry.days[-1]:
+            draft.remove(day, unwanted)
+
+
+def _searches(manifest: Manifest) -> int:
+    return sum(part.rows for day in manifest.days.values() for part in day.counted)
+
+
+def _empty(outcomes: Sequence[Outcome]) -> EsqacError:
+    reasons = sum((outcome.tally.reasons for outcome in outcomes), Counter[str]())
+    logs = outcomes[0].tally.log + f" (like the {len(outcomes) - 1} after it)" * (len(outcomes) > 1)
+    if not reasons:
+        return EsqacError(
+            f"{logs} is empty: it has no searches.\nGive a log with at least one row."
+        )
+    why = ", ".join(f"{reason}: {rows:,}" for reason, rows in reasons.most_common())
+    return EsqacError(
+        f"{logs} has no searches that can be used ({why}).\n"
+        "Check that --column names the right columns."
+    )
+
+
+def _notes(outcomes: Sequence[Outcome], given: LogOptions) -> Iterator[str]:
+    """What esqac decided by itself, and a user may want to overrule."""
+    encodings = {outcome.tally.encoding for outcome in outcomes} - {None, "utf-8", given.encoding}
+    if encodings:
+        yield f"Read as {', '.join(sorted(map(str, encodings)))}; if that is wrong, give --encoding."
+    unused = list(dict.fromkeys(name for outcome in outcomes for name in outcome.tally.unused))
+    if unused:
+        names = ", ".join(map(shown, unused[:8])) + ", ..." * (len(unused) > 8)
+        yield f"Columns not used: {names} (--column maps one)."
+    if days := sum(outcome.beside_others for outcome in outcomes):
+        yield (
+            f"Counts were added to those of other logs on {days:,} day{'s' * (days > 1)}. "
+            "If this is a corrected export, give it again with --replace."
+        )
