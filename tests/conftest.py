@@ -15,7 +15,7 @@ from esqac.engine import local
 from esqac.engine.connection import Engine
 from esqac.settings import Settings
 
-ELASTICSEARCH_IMAGE = "docker.elastic.co/elasticsearch/elasticsearch:9.2.0"
+ELASTICSEARCH_IMAGE = "docker.elastic.co/elasticsearch/elasticsearch:9.4.3"
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 hypothesis.settings.register_profile(
@@ -134,7 +134,8 @@ def _elasticsearch(image):
         }
     )
     # Any free port, on loopback only: this engine asks for no password.
-    with container.with_bind_ports(9200, ("127.0.0.1", None)):
+    container.ports["9200"] = ("127.0.0.1", None)
+    with container:
         url = f"http://127.0.0.1:{container.get_exposed_port(9200)}"
         deadline = time.monotonic() + 300
         while not _is_healthy(url):

@@ -1,0 +1,23 @@
+"""The demo's search log. It is generated: no shop and no person is behind it."""
+
+from esqac.sample.effects import (
+    AREA,
+    BURST,
+    END,
+    JAPANESE_AREA,
+    SEASON,
+    AreaEffect,
+    QueryEffect,
+)
+from esqac.sample.searches import shop_log
+
+__all__ = [
+    "AREA",
+    "BURST",
+    "END",
+    "JAPANESE_AREA",
+    "SEASON",
+    "AreaEffect",
+    "QueryEffect",
+    "shop_log",
+]
