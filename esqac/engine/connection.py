@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
+import orjson
 from elastic_transport import (
     AsyncTransport,
     ConnectionTimeout,
-    NdjsonSerializer,
-    OrjsonSerializer,
+    JsonSerializer,
     SerializationError,
     TlsError,
     Transport,
@@ -31,7 +31,18 @@ PATIENT = 120.0
 
 _JSON = {"content-type": "application/json", "accept": "application/json"}
 _LINES = _JSON | {"content-type": "application/x-ndjson"}
-_SERIALIZERS = {"application/json": OrjsonSerializer(), "application/x-ndjson": NdjsonSerializer()}
+
+
+class _FastJson(JsonSerializer):
+    def json_dumps(self, data: Any) -> bytes:
+        return orjson.dumps(data, default=self.default)
+
+    def json_loads(self, data: bytes) -> Any:
+        return orjson.loads(data)
+
+
+# Bytes pass through a serializer untouched, so this one serves for bulk bodies too.
+_SERIALIZERS = dict.fromkeys(("application/json", "application/x-ndjson"), _FastJson())
 
 
 class Engine:
