@@ -12,7 +12,6 @@ import hypothesis
 import pytest
 
 from esqac.engine import local
-from esqac.engine.connection import Engine
 from esqac.settings import Settings
 
 ELASTICSEARCH_IMAGE = "docker.elastic.co/elasticsearch/elasticsearch:9.4.3"
@@ -87,6 +86,8 @@ def module_index_name(engine_url):
 def _own_index(url):
     name = f"test-{uuid.uuid4().hex[:12]}"
     yield name
+    from esqac.engine.connection import Engine
+
     engine = Engine.connect(Settings(url, name, Path()))
     # Elasticsearch refuses to delete by wildcard.
     for index in engine.request("GET", f"/{name}*/_alias?expand_wildcards=all"):
