@@ -139,7 +139,7 @@ def cause(error: Any) -> str:
     if not isinstance(error, dict):
         return " ".join(str(error).split())[:300]
     root = (error.get("root_cause") or [error])[0]
-    return cause(root.get("reason") or root.get("type") or error)
+    return cause(root.get("reason") or root.get("type") or str(error))
 
 
 def _address(transport: Transport) -> str:
