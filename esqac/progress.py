@@ -1,10 +1,12 @@
 """Progress of long jobs: silent in a library call, on standard error under the CLI."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -12,39 +14,26 @@ if TYPE_CHECKING:
 
 log = logging.getLogger("esqac")
 
-_display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+_shown = ContextVar("shown", default=False)
 
 
 @contextmanager
 def shown() -> Iterator[None]:
     """Show the steps taken inside the block: as bars on a terminal, else one line each."""
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    console = Console(stderr=True)
-    columns = (SpinnerColumn(), *Progress.get_default_columns()[:3], TimeElapsedColumn())
-    token = _display.set(
-        Progress(*columns, console=console, transient=True, redirect_stdout=False)
-    )
+    token = _shown.set(True)
     try:
         yield
     finally:
-        _display.reset(token)
+        _shown.reset(token)
 
 
 @contextmanager
 def step(title: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """One step of a job. Call what it yields with each further amount done out of `total`."""
     started = time.perf_counter()
-    display = _display.get()
-    if display is None or not display.console.is_terminal:
-        if display is not None:
-            display.console.print(f"{title}...", markup=False, highlight=False, soft_wrap=True)
-        yield lambda done: None
-    else:
-        from rich.markup import escape
-
-        task = display.add_task(escape(title), total=total)
+    if _shown.get() and sys.stderr.isatty():
+        display = _display()
+        task = display.add_task(title, total=total)
         display.start()
         try:
             yield lambda done: display.advance(task, done)
@@ -52,4 +41,25 @@ def step(title: str, total: int | None = None) -> Iterator[Callable[[int], None]
             display.remove_task(task)
             if not display.tasks:
                 display.stop()
+    else:
+        if _shown.get():
+            print(f"{title}...", file=sys.stderr, flush=True)
+        yield lambda done: None
     log.debug("%s: %.2f s", title, time.perf_counter() - started)
+
+
+@cache
+def _display() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )

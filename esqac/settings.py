@@ -5,7 +5,7 @@ import re
 import tomllib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal, TypedDict, get_args
 
 from esqac.errors import EsqacError
 
@@ -25,6 +25,19 @@ MAX_CONTEXT_LENGTH = 200
 
 DEFAULT_SIZE = 10
 MAX_SIZE = 1000
+
+
+class Where(TypedDict, total=False):
+    """The keyword arguments that every public function takes: see `Settings`."""
+
+    url: str | None
+    index: str | None
+    store: str | os.PathLike[str] | None
+    cloud_id: str | None
+    api_key: str | None
+    username: str | None
+    password: str | None
+    ca_file: str | None
 
 
 @dataclass(frozen=True)
@@ -106,6 +119,9 @@ class BuildSettings:
     language: Language | None = None
     depth: int = DEFAULT_SIZE
     """The longest list that shortlists serve; a longer one scores every match."""
+    shards: int = 1
+    replicas: int | None = None
+    """None gives one replica wherever there is a second node."""
 
     def __post_init__(self) -> None:
         for name, choices in (("period", get_args(Period)), ("language", get_args(Language))):
@@ -113,7 +129,8 @@ class BuildSettings:
                 raise EsqacError(
                     f"Unknown {name} {getattr(self, name)!r}.\nChoose from {', '.join(choices)}."
                 )
-        if self.min_users is not None and self.min_users < 1:
-            raise EsqacError(f"--min-users is {self.min_users}.\nGive 1 or more.")
+        for name, least in (("min_users", 1), ("shards", 1), ("replicas", 0)):
+            if (number := getattr(self, name)) is not None and number < least:
+                raise EsqacError(f"--{name.replace('_', '-')} is {number}.\nGive {least} or more.")
         if not DEFAULT_SIZE <= self.depth <= 100:
             raise EsqacError(f"--depth is {self.depth}.\nGive {DEFAULT_SIZE} to 100.")

@@ -18,6 +18,10 @@ SECONDS = 120
 """How long a lock outlives a holder that died on another machine."""
 
 
+class LockedError(EsqacError):
+    """Another run is publishing this index."""
+
+
 @contextmanager
 def build_lock(meta: Meta) -> Iterator[Callable[[], None]]:
     """Hold the lock. What it yields renews it, and raises if another publisher has taken it."""
@@ -25,7 +29,7 @@ def build_lock(meta: Meta) -> Iterator[Callable[[], None]]:
 
     def take(lock: Json | None) -> Json:
         if lock and lock["id"] != holder["id"] and _is_held(lock):
-            raise EsqacError(
+            raise LockedError(
                 f"Another esqac (process {lock['pid']} on {lock['host'].split()[0]}) is publishing "
                 f"{meta.index}.\nRun this again when it has finished. If it has died, its lock "
                 f"lapses within {SECONDS} seconds."
@@ -82,4 +86,4 @@ def _host() -> str:
 
 def _born(process: psutil.Process | None = None) -> float:
     """When a process started, in seconds after boot: the clock may be set while it runs."""
-    return round((process or psutil.Process()).create_time() - psutil.boot_time(), 1)
+    return round((process or psutil.Process()).create_time() - psutil.boot_time(), 2)

@@ -41,7 +41,12 @@ class Profile:
         check_name(self.name, "profile")
         starts = [band.start for band in self.bands]
         rising = all(low < high for low, high in pairwise(starts))
-        if starts[:1] != [0] or len(starts) > MAX_BANDS or not rising or starts[-1] > MAX_BAND_START:
+        if (
+            starts[:1] != [0]
+            or len(starts) > MAX_BANDS
+            or not rising
+            or starts[-1] > MAX_BAND_START
+        ):
             raise EsqacError(
                 f"The bands of profile {self.name} start at {starts}.\nGive up to {MAX_BANDS} "
                 f"bands, starting at 0 and then at rising lengths up to {MAX_BAND_START}."

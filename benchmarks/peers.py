@@ -1,0 +1,114 @@
+"""The two usual ways to complete queries on these engines, holding the same suggestions as esqac.
+
+Both get every general economy that esqac takes: one segment, no hit count, no `_source` to load.
+They match from the start of a query only, and their prefixes arrive already folded, so they do
+less for each request than esqac does.
+"""
+
+import json
+from itertools import islice
+
+import numpy as np
+import orjson
+import pyarrow.compute as pc
+
+from esqac import text
+from esqac.engine import bulk
+from esqac.signals.declared import CONTEXT, CONTEXT_LEVEL, GENERAL, LEVEL
+
+_FROM_THE_START = [number for number, field in enumerate(text.FIELDS) if field.kind != "word"]
+
+
+def textbook(engine, name, snapshot):
+    """`edge_ngram` over every key, and a `function_score` over every match."""
+    grams = {"type": "edge_ngram", "min_gram": 1, "max_gram": 20}
+    analysis = {
+        "tokenizer": {"grams": grams},
+        "analyzer": {"grams": {"tokenizer": "grams"}},
+    }
+    signal = {"type": "short", "index": False}
+    signals = {"dynamic_templates": [{"signals": {"match": "*", "mapping": signal}}]}
+    properties = {
+        "text": {"type": "keyword", "index": False},
+        "ordinal": {"type": "integer", "index": False},
+        "key": {
+            "type": "text",
+            "analyzer": "grams",
+            "search_analyzer": "keyword",
+            "index_options": "docs",
+            "norms": False,
+        },
+    }
+    contexts = [
+        (signal.name, own, np.searchsorted(own.suggestion, np.arange(len(snapshot.texts) + 1)))
+        for signal, own in zip(CONTEXT, (snapshot.areas, snapshot.genres), strict=True)
+    ]
+
+    def documents():
+        for row, shown, keys in _suggestions(snapshot):
+            levels = zip(GENERAL, snapshot.levels[row].tolist(), strict=True)
+            document = {"text": shown, "ordinal": row, "key": keys}
+            document |= {signal.name: level for signal, level in levels}
+            for kind, own, first in contexts:
+                for entry in range(first[row], first[row + 1]):
+                    document[f"{kind}_{own.names[own.name[entry]]}"] = int(own.level[entry])
+            yield document
+
+    _fill(engine, name, {"analysis": analysis}, signals | {"properties": properties}, documents())
+    functions = [
+        {"weight": unit, "field_value_factor": {"field": field, "factor": weight, "missing": 0}}
+        for signals, unit in ((GENERAL, LEVEL), (CONTEXT, CONTEXT_LEVEL))
+        for signal in signals
+        for weight in ["{{w_" + signal.name + "}}"]
+        for field in [signal.name + ("_{{" + signal.name + "}}") * (signal in CONTEXT)]
+    ]
+    query = {"constant_score": {"filter": {"match": {"key": "{{prefix}}"}}}}
+    blend = {"query": query, "functions": functions, "score_mode": "sum", "boost_mode": "replace"}
+    search = {
+        "query": {"function_score": blend},
+        "sort": ["_score", "ordinal"],
+        "track_total_hits": False,
+        "stored_fields": "_none_",
+        "docvalue_fields": ["text"],
+    }
+    _store(engine, name, search)
+
+
+def completion(engine, name, snapshot):
+    """The completion suggester: one fixed weight, and no context."""
+    count = len(snapshot.texts)
+    documents = (
+        {"key": {"input": keys, "weight": count - row}} for row, _, keys in _suggestions(snapshot)
+    )
+    properties = {"key": {"type": "completion", "analyzer": "keyword"}}
+    _fill(engine, name, {}, {"properties": properties}, documents)
+    suggest = {"s": {"prefix": "{{prefix}}", "completion": {"field": "key", "size": 10}}}
+    _store(engine, name, {"suggest": suggest, "_source": False})
+
+
+def _suggestions(snapshot):
+    keys = snapshot.keys.filter(np.isin(snapshot.keys["field"].to_numpy(), _FROM_THE_START))
+    lists = keys.group_by("suggestion").aggregate([("key", "list")]).sort_by("suggestion")
+    for batch in lists.to_batches(50_000):
+        shown = pc.take(snapshot.texts, batch["suggestion"])
+        columns = (batch["suggestion"], shown, batch["key_list"])
+        yield from zip(*(column.to_pylist() for column in columns), strict=True)
+
+
+def _fill(engine, name, settings, mappings, documents):
+    engine.delete(f"/{name}")
+    plain = {"number_of_replicas": 0, "refresh_interval": -1, "queries.cache.enabled": False}
+    engine.request("PUT", f"/{name}", {"settings": plain | settings, "mappings": mappings})
+    lines = (
+        b'{"index":{"_id":"%d"}}\n%b\n' % (row, orjson.dumps(document))
+        for row, document in enumerate(documents)
+    )
+    batches = iter(lambda: list(islice(lines, 10_000)), [])
+    bulk.send(engine, name, ((b"".join(batch), len(batch)) for batch in batches))
+    for action in ("_refresh", "_forcemerge?max_num_segments=1", "_refresh"):
+        engine.request("POST", f"/{name}/{action}", timeout=3600)
+
+
+def _store(engine, name, search):
+    script = {"lang": "mustache", "source": json.dumps(search, separators=(",", ":"))}
+    engine.request("PUT", f"/_scripts/{name}", {"script": script})

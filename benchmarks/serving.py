@@ -1,0 +1,166 @@
+"""The stored template beside the textbook method and the completion suggester, in one run.
+
+    python -m benchmarks.serving --language ja --folder /tmp/esqac-benchmark
+
+Needs wrk on the PATH, and an engine: ESQAC_URL, else the local one.
+"""
+
+import statistics
+import time
+from pathlib import Path
+
+import click
+import numpy as np
+
+import esqac
+from benchmarks import peers, simulated_log
+from benchmarks.load import load
+from esqac import progress, text
+from esqac.cli.output import show_table
+from esqac.engine.connection import hits
+from esqac.jobs.explain import live_snapshot
+from esqac.jobs.site import opened
+from esqac.signals.declared import SIGNALS
+
+ROUNDS = 3
+
+
+@click.command(help=__doc__)
+@click.option("--folder", type=Path, required=True, help="For the log and the store.")
+@click.option("--queries", default=2_100_000, help="A few percent of them merge.")
+@click.option("--rows", default=20_000_000)
+@click.option("--language", type=click.Choice(["en", "ja"]), default="en")
+@click.option("--seed", default=1)
+@click.option("--seconds", default=10, help="The length of each measurement.")
+@click.option("--reuse", is_flag=True, help="Measure the indexes of the last run again.")
+def main(folder, queries, rows, language, seed, seconds, reuse):
+    index = f"benchmark-{language}"
+    where = {"index": index, "store": folder / f"{index}-{rows}-{queries}-{seed}"}
+    names = {"esqac": index, "textbook": f"textbook-{language}", "completion": f"fst-{language}"}
+    with progress.shown(), opened(where) as site:
+        if not reuse:
+            log = where["store"].with_suffix(".parquet")
+            folder.mkdir(parents=True, exist_ok=True)
+            if not log.exists():
+                simulated_log.write(log, rows, queries, language, seed)
+            started = time.perf_counter()
+            report = esqac.build(log, min_users=1, **where)
+            print(*report.lines(), f"Built in {time.perf_counter() - started:.0f} s.", sep="\n")
+        engine, snapshot = site.meta.engine, live_snapshot(site)
+        if not reuse:
+            with progress.step("Indexing the peers"):
+                peers.textbook(engine, names["textbook"], snapshot)
+                peers.completion(engine, names["completion"], snapshot)
+
+        rng = np.random.default_rng(seed)
+        mixed, short = (requests(rng, snapshot, 60_000, longest) for longest in (8, 1))
+        describe(engine, names, snapshot, mixed, short)
+        measure(engine.address, names, mixed, short, seconds)
+
+
+def requests(rng, snapshot, count, longest):
+    """Random weights and contexts, and prefixes of queries drawn by their traffic.
+
+    Half of the Japanese prefixes are typed by reading, in kana.
+    """
+    traffic = snapshot.counts[:, 0].astype(float)
+    queries = snapshot.texts.take(rng.choice(len(traffic), count, p=traffic / traffic.sum()))
+    typed = [(query, "literal") for query in queries.to_pylist()]
+    if snapshot.language == "ja":
+        from sudachipy import Dictionary
+
+        tokenizer = Dictionary().tokenizer()
+        typed[::2] = [
+            ("".join(_reading(word) for word in tokenizer.tokenize(query)), "kana")
+            for query, _ in typed[::2]
+        ]
+    made = []
+    for query, form in typed:
+        prefix = query[: rng.integers(1, longest + 1)]
+        params = {f"w_{signal.name}": round(rng.uniform(0, 3), 2) for signal in SIGNALS}
+        params |= {"area": str(rng.choice(snapshot.areas.names))}
+        params |= {"genre": str(rng.choice(snapshot.genres.names))}
+        made.append((params | {"prefix": prefix}, text.typed(prefix, form)[0]))
+    return made
+
+
+def _reading(word):
+    return word.surface() if word.surface().isspace() else word.reading_form() or word.surface()
+
+
+def bodies(peer, name, made):
+    if peer == "esqac":
+        return [{"id": f"{name}-suggest", "params": params} for params, _ in made]
+    if peer == "textbook":
+        return [{"id": name, "params": params | {"prefix": folded}} for params, folded in made]
+    return [{"id": name, "params": {"prefix": folded}} for _, folded in made]
+
+
+def describe(engine, names, snapshot, mixed, short):
+    """Say how full the signals are, how long the shortlists, and whether the lists are right."""
+    filled = (snapshot.levels != np.median(snapshot.levels, axis=0)).sum(axis=0).tolist()
+    filled += [len(np.unique(own.suggestion)) for own in (snapshot.areas, snapshot.genres)]
+    print(f"\n{len(snapshot.texts):,} suggestions; those with a level other than the usual one:")
+    print(", ".join(f"{one.name} {count:,}" for one, count in zip(SIGNALS, filled, strict=True)))
+
+    def search(peer, body):
+        return engine.request("POST", f"/{names[peer]}/_search/template", body)
+
+    def candidates(peer, made):
+        for body in bodies(peer, names[peer], made[:300]):
+            query = engine.request("POST", "/_render/template", body)["template_output"]["query"]
+            yield engine.request("POST", f"/{names[peer]}/_count", {"query": query})["count"]
+
+    rows = [
+        (
+            f"{peer}, {label}",
+            *(f"{value:,.0f}" for value in (np.mean(sizes), np.median(sizes), max(sizes))),
+        )
+        for peer in ("esqac", "textbook")
+        for label, made in (("1 to 8 characters", mixed), ("one character", short))
+        for sizes in [list(candidates(peer, made))]
+    ]
+    show_table(("Suggestions scored for a request", "mean", "median", "most"), rows)
+
+    def listed(body):
+        return [(hit["fields"], hit["_score"]) for hit in hits(search("esqac", body))]
+
+    sample = bodies("esqac", names["esqac"], mixed[:300])
+    exact = sum(
+        listed(body) == listed(body | {"params": body["params"] | {"exhaustive": True}})
+        for body in sample
+    )
+    print(f"{exact} of {len(sample)} lists equal those from scoring every match.\n")
+
+
+def measure(address, names, mixed, short, seconds):
+    """Each peer in turn, `ROUNDS` times after a round to warm up; the median of each figure."""
+    taken = {peer: [] for peer in names}
+    for round_ in range(ROUNDS + 1):
+        for peer, name in names.items():
+            url, skip = f"{address}/{name}/_search/template", round_ * 15_000
+            busy = load(url, bodies(peer, name, mixed), seconds * (1 if round_ else 3), 8, skip)
+            alone = load(url, bodies(peer, name, short), seconds, 1, skip)
+            taken[peer].append((busy.per_second, alone.median_ms, alone.p99_ms))
+    figures = {
+        peer: [statistics.median(column) for column in zip(*rounds[1:], strict=True)]
+        for peer, rounds in taken.items()
+    }
+    ours = figures["esqac"]
+    rows = [
+        (
+            peer,
+            f"{rate:,.0f}",
+            f"{ours[0] / rate:.2f}x",
+            f"{median:.2f}",
+            f"{p99:.2f}",
+            f"{p99 / ours[2]:.2f}x",
+        )
+        for peer, (rate, median, p99) in figures.items()
+    ]
+    header = ("", "requests/s", "esqac's is", "one character: median ms", "p99 ms", "over esqac's")
+    show_table(header, rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,3 @@
+from esqac.cli import main
+
+main()

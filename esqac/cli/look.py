@@ -1,0 +1,116 @@
+"""Commands that only read."""
+
+from typing import Any
+
+import click
+
+import esqac
+from esqac.cli import options
+from esqac.cli.output import note, show, show_json, show_table
+
+
+@click.command()
+@click.argument("prefix")
+@options.request
+@click.option("--exhaustive", is_flag=True, help="Score every match: the same list, slowly.")
+@click.option("--no-fill", is_flag=True, help="Leave a short list short: no typos, no endings.")
+@options.as_json
+@options.where
+def suggest(prefix: str, no_fill: bool, as_json: bool, **given: Any) -> None:
+    """Print the suggestions for a prefix, one to a line.
+
+    \b
+    esqac suggest "co" --area Tokyo --weight season=2
+    """
+    found = esqac.suggest(prefix, fill=not no_fill, **given)
+    if as_json:
+        show_json([{"text": one.text, "score": one.score} for one in found])
+    else:
+        show(*(one.text for one in found))
+
+
+@click.command()
+@click.argument("prefix")
+@click.argument("query", required=False)
+@options.request
+@options.as_json
+@options.where
+def explain(prefix: str, query: str | None, as_json: bool, **given: Any) -> None:
+    """Break down the scores in a prefix's list, or say why a query is not in it.
+
+    \b
+    esqac explain "co" --area Tokyo
+    esqac explain "co" "coffee grinder"
+    """
+    found = esqac.explain(prefix, query, **given)
+    if as_json:
+        show_json(found.to_dict())
+        return
+    for one in found.to_dict()["suggestions"]:
+        show(f"{one['rank']}. {one['text']}  (score {one['score']:.3f})")
+        rows = [
+            (
+                f"   {part['part']}",
+                "" if part["count"] is None else f"{part['count']:,.1f}",
+                *(f"{part[name]:.3f}" for name in ("value", "weight", "points")),
+                f"{part['share']:.1%}",
+            )
+            for part in one["parts"]
+        ]
+        show_table(("", "count", "value", "weight", "points", "share"), rows)
+        show("")
+    if found.verdict:
+        show(found.verdict)
+    if len(found.parts):
+        note(*(f"The signal {name} is off: {why}." for name, why in found.signals_off.items()))
+
+
+@click.command()
+@click.argument("query", required=False)
+@options.as_json
+@options.where
+def merges(query: str | None, as_json: bool, **where: Any) -> None:
+    """List the queries that are shown under another spelling. `keep` stops a merge.
+
+    \b
+    esqac merges
+    """
+    table = esqac.merges(query, **where)
+    records = table.to_dict("records")
+    if as_json:
+        show_json(records)
+    else:
+        rows = [
+            (one["query"], one["suggestion"], one["reason"], f"{one['searches']:,.0f}")
+            for one in records
+        ]
+        show_table(("query", "shown as", "reason", "searches"), rows, left=3)
+
+
+@click.command()
+@options.as_json
+@options.where
+def status(as_json: bool, **where: Any) -> None:
+    """Show what is live, and what the store holds.
+
+    \b
+    esqac status
+    """
+    found = esqac.status(**where)
+    if as_json:
+        show_json(found)
+        return
+    live, rules, store = found["live"], found["rules"], found["store"]
+    days = f"{store['first_day']} to {store['last_day']}" if store["last_day"] else "no searches"
+    show(
+        f"Index:    {found['index']} on {found['engine']}",
+        f"Live:     {live['suggestions']:,} suggestions as of {live['as_of']}, "
+        f"built {live['built_at']}",
+        f"Rollback: {len(found['earlier'])} earlier builds",
+        f"Rules:    {rules['blocks']} blocks, {rules['pins']} pins, {rules['keeps']} keeps"
+        + ("" if rules["followed"] else "; the index awaits a repair"),
+        f"Store:    {store['folder']}, {days}",
+    )
+
+
+COMMANDS = (suggest, explain, merges, status)

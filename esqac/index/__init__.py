@@ -1,0 +1,1 @@
+"""The suggestion index: its shortlists, documents, mapping and templates, and its publication."""

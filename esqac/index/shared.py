@@ -1,0 +1,55 @@
+"""The rules and profiles that every machine shares, as documents of `<index>-meta`."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import replace
+
+from esqac.engine.connection import Json
+from esqac.engine.meta import Meta
+from esqac.errors import EsqacError
+from esqac.rules import Rules
+from esqac.scoring.profile import DEFAULT_PROFILE, Profile
+
+DOCUMENTS = ("rules", "lists", "profiles")
+
+LISTS = ("curated", "readings", "area_parents", "genre_parents")
+"""The parts of the rules that can be long and that clients do not need: the document `lists`."""
+
+
+def read_rules(meta: Meta) -> Rules:
+    """The rules without their lists."""
+    return _rules(meta.read("rules"))
+
+
+def read_rules_and_lists(meta: Meta) -> Rules:
+    lists = _rules(meta.read("lists"))
+    return replace(read_rules(meta), **{name: getattr(lists, name) for name in LISTS})
+
+
+def change_rules(meta: Meta, edit: Callable[[Rules], Rules], document: str = "rules") -> Rules:
+    return _rules(meta.change(document, lambda stored: edit(_rules(stored)).to_dict()))
+
+
+def digest(rules: Rules) -> str:
+    """Changes when the blocks or the pins do."""
+    stated = Rules(blocks=rules.blocks, pins=rules.pins).to_dict()
+    return hashlib.sha256(json.dumps(stated, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def read_profiles(meta: Meta) -> dict[str, Profile]:
+    stored = (meta.read("profiles") or {}).get("profiles", [])
+    return {one.name: one for one in (Profile(), *map(Profile.from_dict, stored))}
+
+
+def read_profile(meta: Meta, name: str | None) -> Profile:
+    profiles = read_profiles(meta)
+    if (name or DEFAULT_PROFILE) not in profiles:
+        raise EsqacError(
+            f"{meta.index} has no profile {name!r}.\nIts profiles are {', '.join(profiles)}."
+        )
+    return profiles[name or DEFAULT_PROFILE]
+
+
+def _rules(stored: Json | None) -> Rules:
+    return Rules() if stored is None else Rules.from_dict(stored)

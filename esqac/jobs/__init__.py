@@ -1,0 +1,1 @@
+"""The public functions behind the commands. Only they string the steps together."""

@@ -1,0 +1,116 @@
+"""From logs to a live index."""
+
+from collections.abc import Sequence
+from dataclasses import replace as changed
+from datetime import date
+from functools import partial
+from pathlib import Path
+from typing import Any, Unpack
+
+from esqac.errors import EsqacError
+from esqac.index import builds, shared
+from esqac.jobs import account, options
+from esqac.jobs.account import BuildReport
+from esqac.jobs.options import BuildOptions, IngestOptions
+from esqac.jobs.publish import Publisher, publishing
+from esqac.jobs.site import Site, opened
+from esqac.logs import Log
+from esqac.rules import files as rule_files
+from esqac.settings import BuildSettings
+from esqac.snapshot import snapshot
+from esqac.snapshot.model import Snapshot
+from esqac.store import IngestReport
+
+
+def ingest(
+    *logs: Log | Sequence[Log], replace: bool = False, **given: Unpack[IngestOptions]
+) -> IngestReport:
+    """Add logs (files, folders, globs or DataFrames) to the store. Each search counts once.
+
+    With `replace`, the days that they cover lose what the store had for them.
+    """
+    with opened(options.where(given, IngestOptions)) as site:
+        if not (sources := options.flattened(logs)):
+            raise EsqacError("There is no log to ingest.\nName a file, a folder or a glob.")
+        return site.store.ingest(sources, options.log_options(given), replace=replace)
+
+
+def build(
+    *logs: Log | Sequence[Log],
+    as_of: date | str | None = None,
+    replace: bool = False,
+    move: bool = False,
+    **given: Unpack[BuildOptions],
+) -> BuildReport:
+    """Ingest `logs`, and publish an index of everything in the store from before `as_of`.
+
+    With `move`, the store may publish to another cluster than last time.
+    """
+    with opened(options.where(given, BuildOptions), move) as site:
+        first_day = options.day(as_of, "--as-of")
+        settings = options.build_settings(given, site.build_settings())
+        lists = read_lists(given)
+        sources = options.flattened(logs)
+        if not (sources or lists.get("curated") or site.store.exists):
+            raise EsqacError(
+                f"There is no store at {site.settings.store} to build from.\n"
+                "Name a log, as in `esqac build searches.csv`, or a list with --curated."
+            )
+        # A wrong cluster is refused before anything changes; a bad log before a download starts.
+        if not site.settings.is_local or site.recall("destination"):
+            builds.live(site.meta)
+        with site.store.lock():
+            ingested = None
+            if sources:
+                ingested = site.store.ingest(sources, options.log_options(given), replace=replace)
+            with publishing(site) as publisher:
+                counted = count(site, first_day, settings, lists)
+                store_lists(site, lists)
+                published = publisher.publish(counted, settings)
+        return BuildReport.of(ingested, counted, published, site.meta.engine.address)
+
+
+def count(
+    site: Site, as_of: date | None, settings: BuildSettings, lists: dict[str, Any]
+) -> Snapshot:
+    """The snapshot to publish, under the cluster's rules with `lists` in place of theirs."""
+    rules = changed(shared.read_rules_and_lists(site.meta), **lists)
+    counted = snapshot(site.store, as_of, settings, rules)
+    if not len(counted.texts):
+        reasons = account.held_back(counted)
+        cause, remedy = (
+            (
+                f"every query is held back: {account.describe(reasons)}",
+                f"Give a longer log, or lower the floor of {counted.min_users} with --min-users.",
+            )
+            if reasons
+            else (f"the store has no search before {counted.as_of}", "Check --as-of and the log.")
+        )
+        raise EsqacError(f"There is nothing to publish, because {cause}.\n{remedy}")
+    return counted
+
+
+def recount(publisher: Publisher) -> builds.Build:
+    """Publish the live build's period again, from the store and the rules as they now are."""
+    site = publisher.site
+    as_of, settings = date.fromisoformat(site.live().as_of), site.build_settings()
+    rules = shared.read_rules_and_lists(site.meta)
+    return publisher.publish(snapshot(site.store, as_of, settings, rules), settings)
+
+
+def read_lists(given: BuildOptions) -> dict[str, Any]:
+    """The parts of the rules that were given as files."""
+    readers = {
+        "curated": rule_files.read_curated,
+        "readings": rule_files.read_readings,
+        "area_parents": rule_files.read_parents,
+        "genre_parents": rule_files.read_parents,
+        "adult_terms": rule_files.read_adult_terms,
+    }
+    return {name: readers[name](Path(file)) for name, file in options.given(given, readers).items()}
+
+
+def store_lists(site: Site, lists: dict[str, Any]) -> None:
+    for name, content in lists.items():
+        document = "lists" if name in shared.LISTS else "rules"
+        shared.change_rules(site.meta, partial(changed, **{name: content}), document)

@@ -1,0 +1,133 @@
+"""Publishing a snapshot: a new index under a new name, and then one alias swap."""
+
+import secrets
+import shutil
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from esqac.engine.lease import build_lock
+from esqac.errors import EsqacError
+from esqac.index import builds, documents, shared, templates
+from esqac.index.builds import Build
+from esqac.index.hide import hide
+from esqac.index.upload import upload
+from esqac.jobs.site import Site
+from esqac.progress import step
+from esqac.settings import BuildSettings
+from esqac.snapshot import files
+from esqac.snapshot.curated import curate
+from esqac.snapshot.model import Snapshot
+
+_DRAIN_SECONDS = 0.5
+"""How long an index that was live a moment ago is left for the requests still reading it."""
+
+
+def new_name() -> str:
+    """A name that sorts after those made before it."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{secrets.token_hex(2)}"
+
+
+@dataclass(frozen=True)
+class Publisher:
+    """The right to change what an index serves. Get it from `publishing`."""
+
+    site: Site
+    confirm_lock: Callable[[], None]
+
+    def publish(self, snapshot: Snapshot, settings: BuildSettings) -> Build:
+        """Serve `snapshot`, and keep the build before it for rollback."""
+        name = new_name()
+        files.save(snapshot, self.site.snapshots / name)
+        return self._publish(snapshot, name, settings)
+
+    def repair(self) -> bool:
+        """Republish the live build's snapshot if the blocks or pins have changed since.
+
+        False where that is needed and this store does not have the snapshot.
+        """
+        live = self.site.live()
+        if live.rules == shared.digest(shared.read_rules(self.site.meta)):
+            return True
+        folder = self.site.snapshots / live.snapshot
+        if not files.is_saved(folder):
+            return False
+        self._publish(files.load(folder), live.snapshot, self.site.build_settings())
+        return True
+
+    def earlier(self) -> list[Build]:
+        """The kept builds, without any made before a user was forgotten."""
+        horizon = (self.site.recall("forgotten") or {}).get("before", "")
+        return [build for build in builds.kept(self.site.meta) if build.snapshot > horizon]
+
+    def serve(self, keep: list[Build]) -> None:
+        """Swap to the last of `keep`, which never shows what is blocked, even by now."""
+        meta = self.site.meta
+
+        def hide_new_blocks(known: str) -> str:
+            rules = shared.read_rules(meta)
+            if shared.digest(rules) != known:
+                hide(meta, keep[-1], rules)
+            return shared.digest(rules)
+
+        old = builds.live(meta)
+        known = hide_new_blocks(keep[-1].rules)
+        self.confirm_lock()
+        builds.swap(meta, keep)
+        hide_new_blocks(known)
+        if old is not None and old.name not in {build.name for build in keep}:
+            time.sleep(_DRAIN_SECONDS)
+
+    def tidy(self) -> None:
+        """Delete the indexes and snapshots that no kept build needs."""
+        self.confirm_lock()
+        builds.tidy(self.site.meta)
+        needed = {build.snapshot for build in builds.kept(self.site.meta)}
+        for folder in self.site.snapshots.glob("*"):
+            if folder.name not in needed:
+                shutil.rmtree(folder)
+
+    def _publish(self, snapshot: Snapshot, snapshot_name: str, settings: BuildSettings) -> Build:
+        site, meta = self.site, self.site.meta
+        rules = shared.read_rules_and_lists(meta)
+        with step("Pruning to shortlists"):
+            edition = curate(snapshot, rules)
+            layout = documents.layout(edition, rules, settings.depth)
+            ready = documents.Documents.of(edition, layout)
+        build = Build(
+            name=f"{site.index}-{new_name()}",
+            alias=site.index,
+            snapshot=snapshot_name,
+            built_at=datetime.now(UTC).isoformat(timespec="seconds"),
+            as_of=snapshot.as_of.isoformat(),
+            period=snapshot.period,
+            suggestions=int(edition.shown.sum()),
+            rules=shared.digest(rules),
+        )
+        profiles = shared.read_profiles(meta).values()
+        templates.store(meta.engine, site.index, profiles, layout.pin_slots)
+        upload(meta.engine, build, ready, settings, site.store.timezone)
+        self.serve([*(old for old in self.earlier() if old.snapshot != snapshot_name), build])
+        site.remember_build(settings)
+        if shared.digest(shared.read_rules(meta)) != build.rules:
+            return self._publish(snapshot, snapshot_name, settings)
+        return build
+
+
+@contextmanager
+def publishing(site: Site) -> Iterator[Publisher]:
+    """Hold the build lock. What an earlier run left goes first, and what this one leaves, last."""
+    builds.live(site.meta)
+    with build_lock(site.meta) as confirm:
+        site.restore_shared()
+        if site.meta.read("rules") is None:
+            shared.change_rules(site.meta, lambda rules: rules)
+        publisher = Publisher(site, confirm)
+        publisher.tidy()
+        try:
+            yield publisher
+        finally:
+            with suppress(EsqacError):
+                publisher.tidy()
