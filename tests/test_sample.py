@@ -67,7 +67,7 @@ def test_the_season_is_quiet_and_due(log):
 
 
 def test_weekends_have_their_habits(log):
-    on_weekends = (log["time"].dt.dayofweek >= 5).groupby(log["query"]).mean()
+    on_weekends = (log["time"].dt.day_of_week >= 5).groupby(log["query"]).mean()
     assert on_weekends["board games"] > 2 * on_weekends["printer"]
 
 

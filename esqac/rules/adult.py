@@ -6,28 +6,38 @@ from pathlib import Path
 
 from esqac.rules.lines import joined
 from esqac.rules.phrases import any_phrase
-from esqac.text import fold, fold_all
+from esqac.text import fold_all, words_all
 
 
 class AdultTerms:
-    """Terms, matched as words. One that starts with ! is a phrase in which a term is innocent."""
+    """Terms, matched as words.
+
+    One that starts with = counts only as a whole query. One that starts with ! is a phrase in
+    which a term is innocent.
+    """
 
     def __init__(self, terms: Sequence[str]) -> None:
-        self._terms = any_phrase(term for term in terms if not term.startswith("!"))
-        innocent = {fold(term[1:]).strip() for term in terms if term.startswith("!")}
+        def marked(mark: str) -> list[list[str]]:
+            return words_all([term[1:] for term in terms if term.startswith(mark)])
+
+        self._suspect = any_phrase(term.lstrip("=") for term in terms if term[0] != "!")
+        self._terms = any_phrase((t for t in terms if t[0] not in "!="), across_spaces=False)
+        self._whole = {" ".join(term) for term in marked("=")}
+        innocent = {gap.join(phrase) for phrase in marked("!") for gap in (" ", "") if phrase}
         self._innocent = sorted(innocent, key=lambda phrase: (-len(phrase), phrase))
 
     def find(self, texts: Sequence[str]) -> list[int]:
         """The positions of the texts that hold a term."""
-        folded = fold_all(texts)
-        suspects = self._terms.find(joined(folded))
-        rest = joined([self._without_innocent(folded[position]) for position in suspects])
-        return [suspects[i] for i in self._terms.find(rest)]
+        suspects = self._suspect.find(joined(fold_all(texts)))
+        # Folding drops the spaces that tell two harmless Chinese words from one that is not.
+        spaced = [" ".join(words) for words in words_all([texts[i] for i in suspects])]
+        found = set(self._terms.find(joined([self._without_innocent(text) for text in spaced])))
+        return [at for i, at in enumerate(suspects) if i in found or spaced[i] in self._whole]
 
-    def _without_innocent(self, folded: str) -> str:
+    def _without_innocent(self, spaced: str) -> str:
         for phrase in self._innocent:
-            folded = folded.replace(phrase, " | ")
-        return folded
+            spaced = spaced.replace(phrase, " | ")
+        return spaced
 
 
 @lru_cache(maxsize=4)

@@ -1,17 +1,21 @@
 """Blocks, and finding the texts that they hide."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from esqac.errors import EsqacError
 from esqac.rules.checks import check_text
-from esqac.rules.lines import joined
+from esqac.rules.lines import Expression, joined
 from esqac.rules.patterns import Patterns, check_pattern
 from esqac.rules.phrases import any_phrase
 from esqac.text import fold_all, identity, identity_all
 
 Match = Literal["exact", "word", "pattern"]
+
+# Folding drops apostrophes, which would hide "acme" in "acme's" and "l'acme".
+_ELISION = re.compile(r"['’＇](?=s\b)|(?<=\b[ld])['’＇]", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,9 @@ class Blocker:
             folded = joined([text.strip() for text in fold_all(texts)])
             if self._words:
                 found.update(self._words.find(folded))
+                rows = Expression("['’＇]").find(joined(texts))
+                parted = fold_all([_ELISION.sub(" ", texts[row]) for row in rows])
+                found.update(rows[i] for i in self._words.find(joined(parted)))
             if self._patterns:
                 found.update(self._patterns.find(texts, folded))
         return found

@@ -84,7 +84,7 @@ class Rules:
     """From child to parent, as written: compare names by `context_key`."""
     genre_parents: Mapping[str, str] = field(default_factory=dict)
     adult_terms: tuple[str, ...] | None = None
-    """None is the list that esqac ships. A term that starts with ! is an innocent phrase."""
+    """None is the list that esqac ships. `AdultTerms` explains the marks = and !."""
 
     def __post_init__(self) -> None:
         for name in ("blocks", "pins", "keep", "curated", "adult_terms"):

@@ -135,7 +135,7 @@ def _has_phone(run: str, before: str, after: str) -> bool:
     count = len(_digits(run))
     if _PHONE_CUE.search(before) and not (_DATE.search(run) or is_product_code(run)):
         is_years = re.fullmatch(r"(?:(?:19|20)\d\d\W*)+", run)
-        if 8 <= count <= 15 and not is_years or re.fullmatch(r"\d{3}[ .-]\d{4}", run):
+        if (8 <= count <= 15 and not is_years) or re.fullmatch(r"\d{3}[ .-]\d{4}", run):
             return not is_years
     if re.match(r"\(?\+", run):
         if count >= 8 and not re.search(r"[a-z0-9+]$", before) and _is_international(run):

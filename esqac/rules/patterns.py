@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from esqac.errors import EsqacError
 from esqac.rules.checks import check_length
 from esqac.rules.lines import Expression, joined, literal
+from esqac.rules.phrases import is_unspaced
 from esqac.text import fold
 
 MAX_PATTERN_LENGTH = 1000
@@ -26,7 +27,7 @@ _RANGE = re.compile(r"([^\x00-\x7f])(?:-([^\x00-\x7f]))?")
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 # Texts are searched as lines, and \w in RE2 knows only ASCII.
 _SYNTAX = {r"\A": "^", r"\z": "$", r"\Z": "$", r"\w": r"[\pL\pN\pM_]", r"\W": r"[^\pL\pN\pM_]"}
-_KANA = {r"\p{Katakana}", r"\p{Hiragana}"}
+_SCRIPTS = {r"\p{Katakana}": "ぁ-ゖ", r"\p{Hangul}": "ㄱ-ㅣ"}
 _UNLIKE = ("a", "zq", "7", "red shoes", "iphone 15 pro max case", "東京 らーめん")
 """A pattern that matches all of these was not meant to."""
 
@@ -88,12 +89,15 @@ def _translate(pattern: str) -> tuple[str, bool]:
         r"\\\\|\\u([0-9a-fA-F]{4})", lambda m: chr(int(m[1], 16)) if m[1] else m[0], pattern
     )
     tokens = list(_TOKEN.finditer(pattern))
-    is_letter = [False, *((token["char"] or "").isalnum() for token in tokens), False]
+    chars = ["", *(token["char"] or "" for token in tokens), ""]
     parts, has_punctuation = [], False
-    for position, token in enumerate(tokens):
-        if syntax := token["syntax"]:
-            kana = r"[\p{Katakana}\p{Hiragana}]"
-            parts.append(kana if syntax in _KANA else _SYNTAX.get(syntax, syntax))
+    for token, before, after in zip(tokens, chars, chars[2:], strict=False):
+        if token[0] in (" ", "\u3000", r"\s") and is_unspaced(fold(before)):
+            parts.append("(?: ?)")  # Folding drops the space after such a letter.
+        elif token[0] in _SCRIPTS:
+            parts.append(_fold_set(f"[{token[0]}]"))
+        elif syntax := token["syntax"]:
+            parts.append(_SYNTAX.get(syntax, syntax))
         elif members := token["set"]:
             parts.append(_fold_set(members))
             listed = re.sub(r"\\\w(\{\w*\})?|\w-\w|\[:\w+:\]", "", members[1:-1])
@@ -101,16 +105,15 @@ def _translate(pattern: str) -> tuple[str, bool]:
         else:
             code = token["code"] and chr(int(token["code"][2:].strip("{}"), 16))
             text = unicodedata.normalize("NFKC", code or token["char"] or token["quoted"] or "")
-            # Between two letters is folded whatever its context: "a" is never trimmed.
-            folded = literal(fold(f"a{text}a")[1:-1])
-            if _is_wordy(text):
-                parts.append(f"(?:{folded})")
-                continue
-            has_punctuation = True
-            # "spider-man" is to match "spider man", but a lone "@" not every space.
-            within = is_letter[position] and is_letter[position + 2]
-            spelled = literal(_fold_letters(text))
-            parts.append(f"(?:{spelled}|{folded})" if within else f"(?:{spelled})")
+            folded = " " if text.isspace() else _fold_letters(text)
+            # Folding puts a space where an unspaced script follows another.
+            choices = [" ?" * bool(is_unspaced(folded)) + literal(folded)]
+            if not _is_wordy(text):
+                has_punctuation = True
+                # "spider-man" is to match "spider man", but a lone "-" not every space.
+                if before.isalnum() and after.isalnum() and not fold(text).strip():
+                    choices.append(" ?")
+            parts.append(f"(?:{'|'.join(choices)})")
     return "".join(parts), has_punctuation
 
 
@@ -119,14 +122,21 @@ def _is_wordy(text: str) -> bool:
 
 
 def _fold_set(members: str) -> str:
-    """A character class, with what its members fold to added."""
-    added = set()
+    """A character class that also has what its members fold to."""
+    folds = set()
     for first, last in _RANGE.findall(members):
-        for code in range(ord(first), min(ord(last or first), ord(first) + 500) + 1):
-            if (folded := fold(chr(code))) != chr(code) and len(folded) == 1 and folded.isalnum():
-                added.add(folded)
-    more = "".join(sorted(added)) + "".join(_KANA) * any(name in members for name in _KANA)
-    if not more:
+        for code in range(ord(first), min(ord(last or first), ord(first) + 600) + 1):
+            if (folded := fold(chr(code))) != chr(code) and folded.isalnum():
+                folds.add(folded)
+    more = "".join(sorted(folded for folded in folds if len(folded) == 1))
+    more += "".join(letters for script, letters in _SCRIPTS.items() if script in members)
+    longer = sorted(folded for folded in folds if len(folded) > 1)
+    if re.search("[가-힣]-[가-힣]", members):
+        more, longer = more + _SCRIPTS[r"\p{Hangul}"], []
+    if more:
+        body = members[:-1]
+        ends_in_dash = body.endswith("-") and not body.endswith("\\-")
+        members = f"{body[:-1]}{more}-]" if ends_in_dash else f"{body}{more}]"
+    if members.startswith("[^"):
         return members
-    body = members[:-1]
-    return (body[:-1].removesuffix("\\") + more + "-" if body.endswith("-") else body + more) + "]"
+    return f"(?:{' ?' * bool(is_unspaced(members))}(?:{'|'.join([members, *longer])}))"

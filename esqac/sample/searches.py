@@ -59,7 +59,7 @@ def _products() -> pd.DataFrame:
 
 def _demand(products: pd.DataFrame, days: pd.DatetimeIndex) -> pd.DataFrame:
     """How much each product (column) is wanted on each day (row)."""
-    is_weekend = days.dayofweek >= 5
+    is_weekend = days.day_of_week >= 5
     traffic = np.linspace(0.9, 1.1, len(days)) * np.where(is_weekend, 1.15, 1)
     demand = pd.DataFrame(np.outer(traffic, products["demand"]), columns=products.index)
 
@@ -69,13 +69,13 @@ def _demand(products: pd.DataFrame, days: pd.DatetimeIndex) -> pd.DataFrame:
     scale(catalogue.WEEKENDS, np.where(is_weekend, 2.2, 0.6))
     scale(catalogue.WORKDAYS, np.where(is_weekend, 0.35, 1.3))
     for month, names in catalogue.WEATHER.items():
-        angle = 2 * np.pi * (days.dayofyear.to_numpy() - (month - 0.5) * 30.4) / 365.25
+        angle = 2 * np.pi * (days.day_of_year.to_numpy() - (month - 0.5) * 30.4) / 365.25
         scale(names, np.exp(1.5 * np.cos(angle)))
     dates = (days.month * 100 + days.day).to_numpy()
     for (first, last), names in catalogue.OCCASIONS.items():
         is_due = (first[0] * 100 + first[1] <= dates) & (dates <= last[0] * 100 + last[1])
         for name in _names(names):
-            demand[name] = np.where(is_due, 1.0 if name == SEASON.query else 0.6, 0.001)
+            demand[name] = np.where(is_due, 1.3 if name == SEASON.query else 0.6, 0.001)
     demand[BURST.query] = np.append(np.full(len(days) - 2, 0.01), [0.6, 3.0])
     return demand
 
