@@ -51,7 +51,7 @@ async def _install(staging: str, prefix: str, cache: Path, specs: list[str]) -> 
         staging,
         cache_dir=cache / "packages",
         client=client,
-        reporter=_Reporter(),
+        reporter=_Reporter(),  # type: ignore[abstract]  # the other callbacks are optional
         alternative_target_prefix=prefix,
     )
 

@@ -76,7 +76,7 @@ def megabytes(heap: str | None) -> int:
     size = round(float(found[1]) * (1024 if found[2] == "g" else 1))
     if not _LEAST_HEAP <= size <= memory:
         raise EsqacError(
-            f"--heap is {heap}.\nGive at least {_LEAST_HEAP}m, and less than this machine's {memory}m."
+            f"--heap is {heap}.\nGive from {_LEAST_HEAP}m up to this machine's {memory}m."
         )
     return size
 

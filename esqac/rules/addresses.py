@@ -54,28 +54,34 @@ _HOST = rf"(?<![a-z0-9.-])(?:{_LABEL}\.)+"
 _URL = re.compile(
     "|".join(
         [
-            r"[a-z]://\S|\bhttps?(?::/?|//| ?: ?// ?)[a-z0-9]+\.",
+            r"[a-z]://\S|\bhttps?(?::/?| ?:? ?// ?)[a-z0-9]+\.",
             rf"(?<![a-z0-9])www\d?(?:[.,] ?\w|[ ]{_LABEL}[ .]{_SURE}{_END})",
             rf"{_HOST}(?:{_LIKELY}|ly|gl|gg|to|ee)(?::\d+)?(?:/|\?\w+=)",
             rf"{_HOST}{_LABEL}\.{_SURE}{_END}(?!\.[a-z])(?<!\.co\.jp)(?<!\.co\.uk)",
             r"(?<![\d.])(?:(?:\d{1,3}\.){3}\d{1,3}|localhost)(?::\d+|/[a-z])",
             r"^/[\w.-]+/[\w./-]*(?:\.html?|\.php|\.aspx?|\?\w+=.*)$",
             # A site's name within a phrase ("amazon.com gift card") is a query; alone it is not.
-            rf"^(?:site:)?(?:{_LABEL}\.)+(?:{_SURE}|io|it|es|at|co|me|tv|us|cc|pl|se|shop|top)\.?$",
+            rf"^\W*(?:{_LABEL}\.)+(?:{_SURE}|io|it|es|at|co|me|tv|us|cc|pl|se|shop|top)\W*$",
+            rf"\b(?:site|link|cache):(?:{_LABEL}\.)+{_LIKELY}{_END}",
         ]
     )
 )
 _NAMES = re.compile(
-    r"(?<![a-z0-9.-])(?:(?:asp|ado|vb|ml|paint|json|akka|quartz|battle|rx|dot|system|java|microsoft)"
-    r"\.(?:net|io)(?!\.[a-z]{2,3}\b)|(?:socket|draw|agar|slither|fly)\.io|[a-z]{1,2}\.(?:co|me|it|at|us|es)(?![./]))"
-    r"(?![a-z0-9])"
+    r"(?<![a-z0-9./-])(?:"
+    r"(?:asp|ado|vb|ml|paint|json|akka|quartz|battle|rx|dot|system|java|microsoft)\.(?:net|io)"
+    r"|(?:socket|draw|agar|slither|fly)\.io|(?:booking|hotels|monday|jd|trip|kakaku)\.com"
+    r"|openoffice\.org|[a-z]{1,2}\.(?:co|me|it|at|us|es)"
+    r")(?![a-z0-9]|\.[a-z]|(?<=\.com)/|(?<=\...)/)"
 )
-"""Products that are named like a host."""
+"""Products and companies that are named like a host."""
 
-SIGNS = (
-    rf"@|\.({_LIKELY}|ly|gl|gg|to|ee)\b|[. ]({_SURE})\b|www|http|mailto|localhost|^/|\d\.\d+\.\d+\.\d"
-    rf"|[\pZ_-]({_DOT_WORD})[\pZ_-]|[(\[{{<] ?({_AT_WORD}|{_DOT_WORD}|a|\.) ?[)\]}}>]"
-    rf"|アット|あっと|ｱｯﾄ|ドット|どっと|ﾄﾞｯﾄ|골뱅이|艾特|닷|[a-z0-9] ?[点。｡]|{_PROVIDER}"
+SIGNS = "|".join(
+    [
+        rf"@|\.\pZ*({_LIKELY}|ly|gl|gg|to|ee)\b|www|http|mailto|localhost|^\pZ*/|\d\.\d+\.\d+\.\d",
+        rf"[\pZ_-]{_DOT_WORD}[\pZ_-]|[(\[{{<]\pZ*({_AT_WORD}|{_DOT_WORD}|a|\.)\pZ*[)\]}}>]",
+        r"アット|あっと|ｱｯﾄ|ドット|どっと|ﾄﾞｯﾄ|골뱅이|艾特|닷|[a-z0-9]\pZ*[点。｡]",
+        rf"gmail|hotmail|{_PROVIDER}(\.|\pZ+{_LIKELY}\b)",
+    ]
 )
 """An RE2 expression that finds at least every text with an address, as it was typed."""
 

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from itertools import pairwise
 from pathlib import Path
 
 from esqac.errors import EsqacError
@@ -16,7 +17,8 @@ File = str | os.PathLike[str]
 _COLUMNS = {
     "text": "text suggestion query keyword searchterm term phrase word surface name productname "
     "title product 表記 単語 キーワード 商品名 名前 名称 关键词",
-    "reading": "reading readings yomi yomigana furigana kana pinyin 読み 読み仮名 よみがな ふりがな 拼音",
+    "reading": "reading readings yomi yomigana furigana kana pinyin "
+    "読み 読み仮名 よみがな ふりがな 拼音",
     "count": "count searches weight popularity frequency 回数 検索回数",
     "area": "area region 地域 エリア",
     "genre": "genre category ジャンル カテゴリ カテゴリー",
@@ -90,9 +92,9 @@ def read_parents(file: File) -> dict[str, str]:
     path = Path(file)
     table = read_table(path, lambda row: len(_levels(row)) > 1, plain=False)
     order = _levels(table.header or [])
-    if table.header and not {"parent", "親"} & set(map(identity, table.header)):
-        if len(order) < sum(map(bool, table.header)):
-            order = []
+    named = {identity(name) for name in table.header or [] if name}
+    if len(order) < len(named) and not named & {"parent", "親"}:
+        order = []  # Some level has a name of the site's own: go by position.
     parents: dict[str, str] = {}
     above: dict[str, str] = {}
     for line, row in table.rows:
@@ -100,7 +102,7 @@ def read_parents(file: File) -> dict[str, str]:
             row = [row[i] for i in order if i < len(row)] + row[len(table.header) :]
         names = [name for name in row if name]
         with at(path, line):
-            for child, parent in zip(names, names[1:], strict=False):
+            for child, parent in pairwise(names):
                 # A city may share its state's name.
                 if len(names) == 2 or context_key(child) != context_key(parent):
                     add_parent(above, child, parent)

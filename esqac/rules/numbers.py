@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-SIGNS = r"(\pN[\pZ\pP+ーｰ─−]{0,3}){7}|\d{5}|\d ?\d ?[a-z]{4} ?\d|[a-z]\d\d ?[a-z0-9]{4} ?[a-z0-9]{4} ?\d|800-"
+SIGNS = (
+    r"(\pN[\pZ\pP+ー─−ｰ]*){7}|\d{5}[a-z]?[^a-z0-9].*\d{5}"
+    r"|\d\d\pZ+\d\d\pZ+\d\d\pZ|\b[a-z]{2}\pZ*\d\d(\D*\d){8}"
+)
 """An RE2 expression that finds at least every text with a private number, as it was typed."""
 
 _RUN = re.compile(r"(?:\(?\+ ?)?\(?\d(?:[ ()./_*·-]{0,3}\d)*")
@@ -15,7 +18,8 @@ _PHONE_CUE = re.compile(
 )
 _PRODUCT_CUE = re.compile(
     r"(?:(?<![a-z])(?:isbn(?:-?1[03])?|ean|upc|jan|gtin|asin|sku|mpn|oem|p/?n|part|model|item|art"
-    r"|artikel|artikelnummer|ref|code)[ .-]*(?:no|nr|number)?|型番|品番|商品番号|型号|货号)[ .:#-]*$"
+    r"|artikel|artikelnummer|ref|code)[ .-]*(?:no|nr|number)?"
+    r"|型番|品番|商品番号|型号|货号)[ .:#-]*$"
 )
 _IDENTITY = re.compile(
     r"(?<![a-z0-9-])(?:"
@@ -38,7 +42,8 @@ _ISSUED = re.compile(
 )
 _DATE = re.compile(
     r"(?<!\d)(?:[0-3]?\d([./ -])[0-3]?\d\1(?:19|20)\d\d|(?:19|20)\d\d([./-])[01]?\d\2[0-3]?\d"
-    r"|[01]\d[./](?:19|20)\d\d|[0-3]\d\.[01]\d\.? ?- ?[0-3]\d\.[01]\d|[0-2]\d\.[0-5]\d ?- ?\d)(?!\d)"
+    r"|[01]\d[./](?:19|20)\d\d"
+    r"|[0-3]\d\.[01]\d\.? ?- ?[0-3]\d\.[01]\d|[0-2]\d\.[0-5]\d ?- ?\d)(?!\d)"
 )
 _GROUPED_PHONE = re.compile(
     r"(?:1[ .-]?)?(?:\(\d{3}\) ?-?|[2-9]\d\d[ ./-]{1,3})\d{3}[ .-]{1,3}\d{4}"  # North America
@@ -51,6 +56,8 @@ _GROUPED_PHONE = re.compile(
     r"|\d\d 9\d{4}-\d{4}"  # Brazil
     r"|(?:81|82|44|49|33|86|91) \d{1,4}[ -]\d{3,4}[ -]\d{4}"  # a country code with no plus
 )
+_NOT_PHONE = re.compile(r"[0-5]\d{4}-\d{5}|\d{3} \d\d0 (?:19|20)\d\d")
+"""A car part's number; a model, a size and a year."""
 _VANITY_PHONE = re.compile(r"(?<![\w-])1-8(?:00|88|77|66)-\d{3}-[a-z]{4}\b")
 
 
@@ -135,8 +142,8 @@ def _has_phone(run: str, before: str, after: str) -> bool:
     count = len(_digits(run))
     if _PHONE_CUE.search(before) and not (_DATE.search(run) or is_product_code(run)):
         is_years = re.fullmatch(r"(?:(?:19|20)\d\d\W*)+", run)
-        if (8 <= count <= 15 and not is_years) or re.fullmatch(r"\d{3}[ .-]\d{4}", run):
-            return not is_years
+        if not is_years and (8 <= count <= 15 or re.fullmatch(r"\d{3}[ .-]\d{4}", run)):
+            return True
     if re.match(r"\(?\+", run):
         if count >= 8 and not re.search(r"[a-z0-9+]$", before) and _is_international(run):
             return True
@@ -166,6 +173,8 @@ def _is_phone(stretch: str) -> bool:
     if stretch == digits:
         shapes = r"0[1-9]\d{8,9}|01[5-7]\d{9}|00[1-9]\d{9,11}|[2-9]\d{9}|1[2-9]\d{9}"
         return bool(re.fullmatch(shapes, digits)) and not is_product_code(digits)
+    if _NOT_PHONE.fullmatch(stretch):
+        return False
     if _GROUPED_PHONE.fullmatch(stretch):
         return True
     # Nearly everywhere else, a number starts with 0 and has no digit on its own at either end.

@@ -28,7 +28,7 @@ _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 # Texts are searched as lines, and \w in RE2 knows only ASCII.
 _SYNTAX = {r"\A": "^", r"\z": "$", r"\Z": "$", r"\w": r"[\pL\pN\pM_]", r"\W": r"[^\pL\pN\pM_]"}
 _SCRIPTS = {r"\p{Katakana}": "ぁ-ゖ", r"\p{Hangul}": "ㄱ-ㅣ"}
-_UNLIKE = ("a", "zq", "7", "red shoes", "iphone 15 pro max case", "東京 らーめん")
+_UNLIKE = ("a", "zq", "7", "red shoes", "iphone 15 pro max case", "東京 2026")
 """A pattern that matches all of these was not meant to."""
 
 

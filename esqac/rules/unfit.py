@@ -21,6 +21,7 @@ _TAG_WORD = re.compile(
     r"|clearance|retargeting|remarketing|affiliate|edm|blackfriday|black_friday|cybermonday"
     r"|cyber_monday|new_?arrivals)(?![a-z])"
 )
+_CAMEL_TAG = re.compile(r"(?:[A-Z][a-z]+){2,}(?:_(?:[A-Z][a-z]+)+)+")
 _DASHED_TAG = re.compile(r"[a-z]{3,}(-[a-z]{2,})+-20\d\d(0[1-9]|1[0-2])[0-3]\d")
 _ID = r"[a-z]{0,6}[-_:]?\d{5,}[a-z]?|b0[a-z0-9]{8}"
 _IDS = re.compile(rf"(?<![\w.-])(?:{_ID})(?![\w-])")
@@ -66,7 +67,8 @@ def _reason(text: str) -> str | None:
     if "\ufffd" in text:
         return "garbled text"
     # No query is this long, and the cut bounds the work.
-    text = _plain(text[:MAX_PREFIX_LENGTH])
+    cased = _plain(text[:MAX_PREFIX_LENGTH])
+    text = _DOTS.sub(".", cased.casefold())
     if addresses.has_email(text):
         return "email address"
     if addresses.has_url(text):
@@ -75,7 +77,7 @@ def _reason(text: str) -> str | None:
         return "id or key"
     if private := numbers.private_number(text):
         return private
-    if _is_campaign_tag(text):
+    if _is_campaign_tag(text) or _CAMEL_TAG.fullmatch(cased):
         return "campaign tag"
     if _is_list_of_ids(text):
         return "list of ids"
@@ -83,11 +85,11 @@ def _reason(text: str) -> str | None:
 
 
 def _plain(text: str) -> str:
-    """Lower case, ordinary width and ASCII digits, with the punctuation that `fold` would drop."""
-    text = unicodedata.normalize("NFKC", text).casefold()
+    """Ordinary width and ASCII digits, with the punctuation that `fold` would drop."""
+    text = unicodedata.normalize("NFKC", text)
     if not (text.isascii() and text.isprintable()):
         text = _NOT_ASCII.sub(lambda char: _plain_character(char[0]), text)
-        text = _DOTS.sub(".", _DASHES.sub("-", text))
+        text = _DASHES.sub("-", text)
     return " ".join(text.split())
 
 

@@ -59,9 +59,9 @@ AISLES = (
     ),
     Aisle(
         "gifts", False, 20,
-        "birthday card, board games, puzzle, gift card, photo album, playing cards, wrapping paper, "
-        "halloween costume, pumpkin lantern, christmas lights, advent calendar, valentine's card, "
-        "easter eggs, mother's day flowers, father's day mug, school planner",
+        "birthday card, board games, puzzle, gift card, photo album, playing cards, "
+        "wrapping paper, halloween costume, pumpkin lantern, christmas lights, advent calendar, "
+        "valentine's card, easter eggs, mother's day flowers, father's day mug, school planner",
         "* for kids, * ideas, funny *, * sale, personalised *",
     ),
     Aisle(
@@ -92,7 +92,8 @@ AISLES = (
     Aisle(
         "food", True, 22,
         "お米, コーヒー豆, 炭酸水, ラーメン, 緑茶, チョコレート, 日本酒, 梅干し, うどん, たらこ, "
-        "抹茶, 東京土産, 明太子, もつ鍋, 沖縄そば, 豚まん, おせち, うなぎ, みかん, 桜餅, 栗きんとん",
+        "抹茶, 東京土産, 明太子, もつ鍋, 沖縄そば, 豚まん, おせち, うなぎ, みかん, 桜餅, "
+        "栗きんとん",
         "* 送料無料, * ギフト, * お取り寄せ, * 訳あり, * 人気, * まとめ買い, * 高級",
     ),
 )  # fmt: skip
