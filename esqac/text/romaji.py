@@ -53,7 +53,7 @@ _TYPED_ROWS = {
     "l": "ぁ ぃ ぅ ぇ ぉ",
 }
 _BEFORE_Y = {"j": "じ", "c": "ち", "f": "ふ", "v": "ゔ", "x": "", "l": ""}
-_TYPED_ALONE = "nn=ん xn=ん xtu=っ ltu=っ xtsu=っ ltsu=っ xwa=ゎ lwa=ゎ xka=か lka=か xke=け lke=け"
+_TYPED_ALONE = "nn=ん xn=ん xtu=っ ltu=っ xtsu=っ ltsu=っ xwa=ゎ lwa=ゎ xka=か xke=け"
 
 # A flick keyboard types the plain kana, then cycles through these with a further key.
 _FLICKS = (
@@ -74,6 +74,7 @@ def _pairs(listed: str) -> dict[str, str]:
     return dict(pair.split("=") for pair in listed.split())
 
 
+@cache
 def _kana_spellings() -> dict[str, str]:
     regular = {
         kana: consonant + vowel
@@ -131,6 +132,8 @@ def sound_rules() -> dict[str, str]:
     endings = _endings()
 
     rules = dict.fromkeys(f" .'{SEPARATORS}{_LINE_MARKS}".replace("-", ""), "")
+    # A consonant that gets no vowel, as in an English word, keeps its first meaning.
+    rules |= {last: ways[0] for last, ways in endings.items()}
     rules |= {" -": "", "\nB": "", "\nC": "", "n": "nN", "h": "H"} | spellings | typed
     for last, ways in endings.items():
         rules |= {last + mark: way for mark, way in zip(_LINE_MARKS, ways, strict=False)}

@@ -1,21 +1,71 @@
-"""The keys of a suggestion: the ways to type it."""
+"""The keys of a suggestion: the ways to type it.
+
+A suggestion matches in a field when a line of the typed text, in that field's form, is a prefix
+of one of its keys there.
+"""
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from esqac.settings import Language
-from esqac.text.folding import fold, fold_all, words_all
+from esqac.text.folding import fold_all
+from esqac.text.keys.assembly import MAX_LATER_WORDS, assemble, key_table, shortened
+from esqac.text.keys.reader import Reader
+from esqac.text.keys.strings import Positions, buffers, ranks, substrings
+
+_BATCH = 20_000
+_START, _WORD = 0, 1
 
 
 def make_keys(
     texts: Sequence[str], language: Language, readings: Mapping[str, Sequence[str]] = {}
 ) -> pa.Table:
-    """The distinct keys of each text: `text` and `field` are positions, `key` is the key."""
-    rows = [(n, 0, key) for n, key in enumerate(fold_all([f"{t} " for t in texts])) if key]
-    for n, parts in enumerate(words_all(texts)):
-        rows += [(n, 1, fold(" ".join(parts[at:]) + " ")) for at in range(1, min(len(parts), 8))]
-    types = {"text": pa.int32(), "field": pa.uint8(), "key": pa.large_string()}
-    return pa.table(
-        {k: pa.array([r[i] for r in rows], t) for i, (k, t) in enumerate(types.items())}
-    )
+    """The distinct keys of each text, in no set order.
+
+    `text` is a position in `texts`, `field` one in `FIELDS`. `language` says how Han characters
+    are read. `readings` gives further readings, in kana or Latin letters, for a word or a query.
+    """
+    reader = Reader(language, readings)
+    batches = range(0, max(len(texts), 1), _BATCH)
+    return pa.concat_tables(_keys(texts[at : at + _BATCH], at, reader) for at in batches)
+
+
+def _keys(texts: Sequence[str], first: int, reader: Reader) -> pa.Table:
+    folded = fold_all([text + " " for text in texts])
+    starts = pa.array(folded, pa.large_string())
+    positions = np.arange(first, first + len(texts))
+
+    # Plain words need no tokens: their only further keys start after a space.
+    is_plain = ~pc.match_substring_regex(starts, r"[^ -~]|(^| )[^a-z0-9 ]").to_numpy(False)
+    if reader.has_ascii_readings:
+        is_plain &= [not reader.has_own_reading(key.split()) for key in folded]
+    tables = [
+        key_table(positions, np.full(len(texts), _START), starts).filter(pc.not_equal(starts, "")),
+        _later_words(starts.filter(is_plain), positions[is_plain]),
+    ]
+
+    read = [reader.read(texts[at]) for at in np.flatnonzero(~is_plain).tolist()]
+    if read:
+        owners = np.repeat(positions[~is_plain], [len(readings) for readings in read])
+        keys = assemble([reading for readings in read for reading in readings], owners)
+        keys = keys.filter(pc.not_equal(keys["key"], ""))
+        tables.append(keys.group_by(keys.column_names, use_threads=False).aggregate([]))
+    return pa.concat_tables(tables)
+
+
+def _later_words(starts: pa.Array, positions: Positions) -> pa.Table:
+    data, offsets = buffers(starts)
+    begins = np.flatnonzero(data == ord(" ")) + 1
+    rows = np.searchsorted(offsets, begins) - 1
+    wanted = (begins < offsets[rows + 1]) & (ranks(rows) < MAX_LATER_WORDS)
+    begins, rows = begins[wanted], rows[wanted]
+    whole = substrings(data, begins, offsets[rows + 1])
+    keys = shortened(whole)
+    table = key_table(positions[rows], np.full(len(rows), _WORD), keys)
+    if keys is whole:
+        return table
+    # Cut short, the keys of a query that repeats itself may be equal.
+    return table.group_by(table.column_names, use_threads=False).aggregate([])

@@ -1,0 +1,189 @@
+"""Japanese tokens: words and readings from Sudachi, and their romaji."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+from esqac.text.characters import HAN
+from esqac.text.folding import fold
+from esqac.text.keys.tokens import Slot, Spelling, Token, sounds
+from esqac.text.romaji import syllables
+from esqac.text.steps import replacer
+
+_MAX_READINGS = 4
+_CACHED = 1 << 16
+
+# Sudachi prefers the formal reading of these; people type the other.
+_EVERYDAY = {"日本": "にほん", "私": "わたし", "明日": "あした"}
+
+_CONTENT_WORDS = {"名詞", "代名詞", "形状詞", "形容詞", "動詞", "副詞", "接頭辞"}
+_PARTICLES = {"は": "わ", "へ": "え"}
+_SAME_SOUND = str.maketrans("ぢづを", "じずお")
+_LOAN_SOUNDS = {"てぃ": "ti", "でぃ": "di", "とぅ": "tu", "どぅ": "du", "うぉ": "wo", "でゅ": "dyu"}
+_KUNREI = "[kgsztdnhbpmr]?y?[auo]|[kgsztdnhbpmr]?[ie]|wa"
+_HEPBURN = "(?:sh|ch|j|ts|f|v)[aiueo]|w[ie]|ye|[fv]yu"
+
+_has_han = re.compile(f"[{HAN}]").search
+_has_kana = re.compile("[ぁ-ゖ]").search
+_DOUBLED = re.compile("っ(?:(?=(c))|(?=([a-z])))?")
+_LONG_MARK = re.compile("([aiueo]?)ー+")
+_LONG_VOWEL = re.compile("(?<=a)a|(?<=u)u|(?<=e)e|(?<=o)[ou]|ー")
+
+
+@dataclass(slots=True)
+class _Word:
+    surface: str
+    reading: str
+    kind: tuple[str, ...]
+    """Sudachi's part of speech, from the broadest class to the finest."""
+    starts_word: bool
+    in_compound: bool = False
+
+
+def read_japanese(run: str, after_number: bool) -> list[Slot]:
+    """The tokens of unspaced kanji and kana. After a number, 月 is がつ rather than つき."""
+    found = list(_words("5" * after_number + unicodedata.normalize("NFKC", run)))
+    if after_number:
+        if found[0].surface != "5":
+            return read_japanese(run, after_number=False)
+        del found[0]
+    found[0].starts_word = True
+    return [
+        _slot(word.surface, word.reading, word.kind, word.starts_word, word.in_compound)
+        for word in _joined(found)
+    ]
+
+
+def loan_reading(word: str) -> str | None:
+    """How a word in Latin letters is said in Japanese, if the dictionary knows."""
+    entries = _dictionary().lookup(word) if word.isalpha() else ()
+    return next((fold(entry.reading_form()) for entry in entries), None)
+
+
+def japanese_token(literal: str, reading: str, starts_word: bool, spoken: str = "") -> Token:
+    """`literal` under a folded `reading`."""
+    spoken = (spoken or reading).translate(_SAME_SOUND)
+    hepburn = _romanise(spoken, _romaniser(f"{_KUNREI}|{_HEPBURN}"))
+    spellings = {
+        Spelling.KANA: sounds(reading),
+        Spelling.SPOKEN: sounds(spoken),
+        Spelling.HEPBURN: _LONG_VOWEL.sub("", hepburn),
+        Spelling.HEPBURN_LONG: _LONG_MARK.sub(r"\1\1", hepburn),
+        Spelling.KUNREI: _LONG_VOWEL.sub("", _romanise(spoken, _romaniser(_KUNREI))),
+    }
+    spellings[Spelling.WRITTEN_KANA] = sounds(literal)
+    needs = Spelling.KANA.value
+    if spellings[Spelling.HEPBURN] != spellings[Spelling.HEPBURN_LONG]:
+        needs |= Spelling.HEPBURN.value | Spelling.KUNREI.value
+    if any(sound in spoken for sound in _LOAN_SOUNDS):
+        needs |= Spelling.HEPBURN_LONG.value
+    if _has_kana(literal):
+        needs |= Spelling.WRITTEN_KANA.value
+    return Token(literal, starts_word, spellings, needs, is_converted=bool(_has_han(literal)))
+
+
+def _words(run: str) -> Iterator[_Word]:
+    """The shortest units of `run`. Those that a search could start with start a word."""
+    after_prefix = False
+    for morpheme in _tokenizer().tokenize(run):
+        surface, kind = morpheme.surface(), morpheme.part_of_speech()[:3]
+        starts_word = (
+            kind[0] in _CONTENT_WORDS
+            and kind[1] != "非自立可能"
+            and not after_prefix
+            and (len(surface) > 2 or not "ぁ" <= min(surface) <= max(surface) <= "ゖ")
+        )
+        after_prefix = kind[0] == "接頭辞"
+        units = morpheme.split("A") if len(surface) > 2 else ()
+        readings = [unit.reading_form() for unit in units]
+        if not readings or "".join(readings) != morpheme.reading_form():
+            yield _Word(surface, morpheme.reading_form(), kind, starts_word)
+            continue
+        for unit, reading in zip(units, readings, strict=True):
+            part, first = unit.surface(), unit.begin() == morpheme.begin()
+            starts = starts_word if first else len(part) > 1 and kind[0] == "名詞"
+            yield _Word(part, reading, unit.part_of_speech()[:3], starts, in_compound=True)
+
+
+def _joined(words: list[_Word]) -> list[_Word]:
+    """`words`, joined where a sound spans two of them, as in 座っ|て."""
+    joined = words[:1]
+    for word in words[1:]:
+        last = joined[-1]
+        if last.surface[-1:] in "っッ" or word.surface[:1] in "ーぁぃぅぇぉゃゅょァィゥェォャュョ":
+            last.reading = _as_read(last) + _as_read(word)
+            last.surface += word.surface
+        else:
+            joined.append(word)
+    return joined
+
+
+def _as_read(word: _Word) -> str:
+    return word.reading if _has_han(word.surface) else word.surface
+
+
+@lru_cache(_CACHED)
+def _slot(
+    surface: str, reading: str, kind: tuple[str, ...], starts_word: bool, in_compound: bool
+) -> Slot:
+    literal = fold(surface)
+    if not _has_han(surface):
+        spoken = _PARTICLES.get(literal, "") if kind[0] == "助詞" else ""
+        if kind[0] in ("感動詞", "接続詞") and literal.endswith(("ちは", "んは", "では")):
+            spoken = literal[:-1] + "わ"
+        return (japanese_token(literal, literal, starts_word, spoken),)
+    readings = [fold(reading) or literal]
+    if surface in _EVERYDAY:
+        readings.insert(0, _EVERYDAY[surface])
+    # A compound settles how its single kanji are read: 東京都 is never とうきょうみやこ.
+    if len(surface) > 1 or not in_compound:
+        readings += _other_readings(surface, kind)
+    distinct = list(dict.fromkeys(filter(None, readings)))[:_MAX_READINGS]
+    return tuple(japanese_token(literal, reading, starts_word) for reading in distinct)
+
+
+def _other_readings(surface: str, kind: tuple[str, ...]) -> list[str]:
+    """The dictionary's readings of `surface`, those for the same kind of word first."""
+    entries = [
+        (entry.part_of_speech()[:3], fold(entry.reading_form()))
+        for entry in _dictionary().lookup(surface)
+    ]
+    if kind[1] != "固有名詞":
+        # Nearly every kanji is also somebody's name, read in some way of its own.
+        unwanted = "固有名詞" if len(surface) == 1 else "人名"
+        entries = [entry for entry in entries if unwanted not in entry[0]]
+    readings = [reading for _, reading in sorted(entries, key=lambda entry: entry[0] != kind)]
+    # A first sound is voiced only inside a compound (たな, だな), where Sudachi has seen to it.
+    return [r for r in readings if r[:1] == _unvoiced(r)[:1] or _unvoiced(r) not in readings]
+
+
+def _unvoiced(reading: str) -> str:
+    return unicodedata.normalize("NFD", reading[:1])[:1] + reading[1:]
+
+
+def _romanise(kana: str, romaniser: Callable[[str], str]) -> str:
+    return _DOUBLED.sub(lambda next_: "t" if next_[1] else next_[2] or "", romaniser(kana))
+
+
+@cache
+def _romaniser(preferred: str) -> Callable[[str], str]:
+    """Kana to romaji: the `preferred` syllables, Hepburn's before Kunrei's where it has both."""
+    rules = dict(zip("ぁぃぅぇぉゐゑん ", [*"aiueoien", ""], strict=True)) | _LOAN_SOUNDS
+    for system in (_HEPBURN, preferred):
+        rules |= {kana: key for key, kana in syllables().items() if re.fullmatch(system, key)}
+    return replacer(rules)
+
+
+@cache
+def _dictionary() -> Any:
+    from sudachipy import Dictionary
+
+    return Dictionary()
+
+
+@cache
+def _tokenizer() -> Any:
+    return _dictionary().tokenizer()

@@ -1,0 +1,29 @@
+"""Cutting Arrow strings at places that differ from row to row, which Arrow has no kernel for."""
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+Positions = npt.NDArray[np.int64]
+Bytes = npt.NDArray[np.uint8]
+
+
+def buffers(strings: pa.Array) -> tuple[Bytes, Positions]:
+    """The bytes of a large string array, and where each string starts and the last one ends."""
+    _, offsets, data = strings.buffers()
+    starts = np.frombuffer(offsets, np.int64, len(strings) + 1, 8 * strings.offset)
+    return np.frombuffer(data, np.uint8, starts[-1]), starts
+
+
+def substrings(data: Bytes, starts: Positions, ends: Positions) -> pa.Array:
+    """`data[start:end]` for each pair, as a large string array."""
+    offsets = np.concatenate([[0], np.cumsum(ends - starts)])
+    picked = data[np.repeat(starts - offsets[:-1], ends - starts) + np.arange(offsets[-1])]
+    return pa.LargeStringArray.from_buffers(
+        len(starts), pa.py_buffer(offsets), pa.py_buffer(picked)
+    )
+
+
+def ranks(groups: Positions) -> Positions:
+    """The place of each item within its run of equal, sorted `groups`."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)
