@@ -1,9 +1,10 @@
 """Which of a log's columns holds what."""
 
 import re
+import shlex
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from esqac.errors import EsqacError
 from esqac.logs.options import COLUMNS, LogOptions
@@ -40,6 +41,23 @@ class Reading:
     @property
     def options(self) -> LogOptions:
         return self.given.over(self.remembered)
+
+    def not_insisting_on(self, column: str) -> "Reading":
+        columns = {name: theirs for name, theirs in self.given.columns.items() if name != column}
+        return Reading(replace(self.given, columns=columns), self.remembered)
+
+
+class MissingColumnError(EsqacError):
+    def __init__(self, log: str, column: str, header: Sequence[str], reading: Reading) -> None:
+        used = match_columns(header, reading).values()
+        unused = [name for at, name in enumerate(header) if name and at not in used]
+        example = shown(unused[0]) if column == "query" and unused else "NAME"
+        super().__init__(
+            f'{log} has no "{reading.given.columns.get(column) or column}" column '
+            f"(found: {', '.join(shown(name) for name in header[:30] if name)}).\n"
+            f"Name it with --column {column}={shlex.quote(example)}."
+        )
+        self.column = column
 
 
 def match_columns(header: Sequence[str], reading: Reading) -> dict[str, int]:
@@ -82,14 +100,8 @@ def missing_columns(found: Sequence[str], reading: Reading) -> list[str]:
 def require_columns(log: str, header: Sequence[str], reading: Reading) -> dict[str, int]:
     """`match_columns`, or an error that says what is missing."""
     found = match_columns(header, reading)
-    unused = [name for at, name in enumerate(header) if name and at not in found.values()]
     for name in missing_columns(list(found), reading):
-        listed = ", ".join(shown(theirs) for theirs in header[:30] if theirs)
-        example = shown(unused[0]) if name == "query" and unused else "NAME"
-        raise EsqacError(
-            f'{log} has no "{reading.given.columns.get(name) or name}" column (found: {listed}).\n'
-            f"Name it with --column {name}={example}."
-        )
+        raise MissingColumnError(log, name, header, reading)
     return found
 
 

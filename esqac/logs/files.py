@@ -69,7 +69,8 @@ def opened(path: Path) -> Iterator[BufferedIOBase]:
             elif magic.startswith(b"BZh") and magic.endswith(b"1AY&SY"):
                 yield bz2.BZ2File(file)
             elif magic.startswith(b"\xfd7zXZ"):
-                yield lzma.LZMAFile(file)
+                with lzma.LZMAFile(file) as unpacked:
+                    yield unpacked
             else:
                 yield file
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:

@@ -35,4 +35,8 @@ def hash_ids(name: str, ids: pa.Array, key: str) -> pa.Array:
         )
         return hashes["hash"].combine_chunks()
 
-    return for_distinct(as_text(ids), hashed)
+    # Finding the distinct ids costs half as much as hashing them, so it must save more than that.
+    sample = ids[:20_000]
+    if pa.types.is_null(ids.type) or len(pc.unique(sample)) > 0.9 * len(sample):
+        return hashed(as_text(ids))
+    return for_distinct(ids, lambda distinct: hashed(as_text(distinct)))

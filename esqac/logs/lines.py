@@ -1,6 +1,7 @@
 """A text file as numbered lines of UTF-8, a block at a time."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -14,8 +15,9 @@ from esqac.logs.files import LogFile
 
 MAX_LINE_BYTES = 1 << 20
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp932", "gb18030", "cp1252"]
-_SAMPLE_BYTES = 1 << 16
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_NARROW = ["cp932", "gb18030", "cp1252"]
+_SAMPLE_LINES = 1000
 
 
 @dataclass(frozen=True)
@@ -39,36 +41,38 @@ class Block:
 def encoding_of(file: LogFile, reading: Reading) -> str:
     if reading.given.encoding:
         return reading.given.encoding
-    sample = _telling_sample(file)
-    # A stray byte, or a letter cut off at the end, must not turn all of UTF-8 into Windows-1252.
-    text = sample.decode(errors="replace")
-    letters = len(text) - len(text.encode("ascii", errors="ignore"))
-    if b"\0" not in file.head[:64] and text.count("\ufffd") <= letters / 3:
-        return "utf-8"
-    matches = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1)
-    fitting = [codecs.lookup(name).name for fit in matches for name in fit.could_be_from_charset]
-    if not fitting:
-        if reading.remembered.encoding:
-            return reading.remembered.encoding
+    if b"\0" in file.head[:64] or file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        sample, candidates = file.head, _WIDE
+    else:
+        sample, candidates = _foreign_words(file), _NARROW
+        # A stray byte must not turn a whole file of UTF-8 into Windows-1252.
+        letters = [letter for letter in sample.decode(errors="replace") if not letter.isascii()]
+        if letters.count("\ufffd") <= len(letters) / 3:
+            return "utf-8"
+        if (remembered := reading.remembered.encoding) and not remembered.startswith("utf"):
+            return remembered
+    best = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=10).best()
+    if best is None:
         raise EsqacError(
             f"{file.path} is not text in UTF-8, UTF-16, Shift_JIS, GB18030 or Windows-1252.\n"
             "If it is a log, name its encoding with --encoding."
         )
-    return fitting[0]
+    return codecs.lookup(best.encoding).name
 
 
-def _telling_sample(file: LogFile) -> bytes:
-    """Lines that are not plain ASCII; in a log the first of them can come late."""
+def _foreign_words(file: LogFile) -> bytes:
+    """Words that are not ASCII. Among a log's dates and ids they are too few to be judged."""
+    lines: list[bytes] = []
     for block in file.blocks():
-        if b"\0" in file.head[:64] or block.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return block[:_SAMPLE_BYTES]
         if not block.isascii():
-            start = int(np.argmax(np.frombuffer(block, np.uint8) > 127))
-            start = block.rfind(b"\n", 0, start) + 1
-            lines = block[start : start + 16 * _SAMPLE_BYTES].splitlines()
-            telling = [line for line in lines if not line.isascii()][:1000]
-            return b"\n".join(telling[:-1] if len(telling) > 20 else telling)
-    return b""
+            lines += [line for line in block.splitlines(keepends=True) if not line.isascii()]
+        if len(lines) >= _SAMPLE_LINES:
+            break
+    # A line without its end may stop in the middle of a letter.
+    whole = [line for line in lines[:_SAMPLE_LINES] if line.endswith((b"\n", b"\r"))] or lines[:1]
+    runs = re.findall(rb"[0-9@-\xff]+", b"".join(whole))
+    words = [run for run in runs if not run.isascii()][:_SAMPLE_LINES]
+    return b" ".join(words * (8 if len(words) < 50 else 1))
 
 
 def read_blocks(file: LogFile, encoding: str) -> Iterator[Block]:

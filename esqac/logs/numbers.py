@@ -37,7 +37,7 @@ def _parse(name: str, text: pa.Array) -> pa.Array:
 
 
 def _group_marks(name: str, text: pa.Array) -> str:
-    """The marks that group digits in this column, going by the cells that can mean only one thing."""
+    """The marks that group digits in this column, going by the cells that have one meaning."""
 
     def some(pattern: str) -> int:
         return int(pc.match_substring_regex(text, pattern).true_count)

@@ -32,6 +32,7 @@ _WORKERS = min(os.cpu_count() or 1, 4)
 _REMEDIES = {
     "unreadable time": "name the right column with --column time=NAME or its spelling with "
     "--date-format",
+    "unreadable count": "name the right column with --column count=NAME",
     "undecodable query": "name the encoding with --encoding",
     "wrong number of fields": "put quotes around cells that hold the separator",
 }
@@ -70,7 +71,10 @@ def read_log(
         )
         clock = find_clock(name, cells.chunks(), reading)
         tally = Tally(
-            name, date_order=clock.order, encoding=cells.encoding, unused=(*cells.unused,)
+            name,
+            date_order=clock.order if clock.proven else None,
+            encoding=cells.encoding,
+            unused=(*cells.unused,),
         )
         for rows in _checked(cells, clock, key):
             tally.good += len(rows.good)

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from esqac.errors import EsqacError
 from esqac.logs.cells import Broken, Cells, Chunk, Chunks, select, unused_names
-from esqac.logs.columns import Reading, match_columns, require_columns
+from esqac.logs.columns import MissingColumnError, Reading, match_columns, require_columns
 from esqac.logs.files import LogFile
 from esqac.logs.lines import MAX_LINE_BYTES, read_blocks
 from esqac.logs.options import COLUMNS, LogOptions
@@ -57,7 +57,7 @@ _PRESETS = {
         lambda cells: pc.and_not(
             pc.or_(
                 pc.is_null(cells["event"]),
-                pc.and_(_matches(cells, "event", "click", False), pc.is_valid(cells["clicked"])),
+                _matches(cells, "event", "click", False),
             ),
             _matches(cells, "application", "type.?ahead|auto.?complete|suggest", False),
         ),
@@ -125,6 +125,7 @@ def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
         return Cells(lambda: iter(()))
     header = list(fields)
     name = preset_for(log, header, reading)
+    columns: dict[str, tuple[str, ...]]
     if name is None:
         found = require_columns(log, header, reading)
         # An optional field may first appear far down the file.
@@ -135,10 +136,13 @@ def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
         unused = unused_names(header, found)
     else:
         named = reading.options.columns
+        for column, theirs in reading.given.columns.items():
+            if theirs and theirs not in fields:
+                raise MissingColumnError(log, column, header, reading)
         found = match_columns(header, Reading(LogOptions(named), LogOptions()))
         columns = dict(_PRESETS[name].columns)
         columns |= {n: (header[found[n]],) for n in named if n in found}
-        columns |= {n: ("\0",) for n, theirs in named.items() if not theirs}
+        columns = {n: names for n, names in columns.items() if named.get(n) != ""}
         unused = []
     preset = _PRESETS[name] if name else None
     return Cells(lambda: (_extract(chunk, columns, fields, preset) for chunk in records()), unused)
@@ -210,7 +214,7 @@ def _extract(
             return f"try({_PARAMETER.format(at=len(pointers), key=key)})"
         guess = "/_source" * wrapped + "/" + name.removesuffix(".#").replace(".", "/")
         start = len(pointers) + 1
-        pointers.extend(fields.get(name, [guess.replace("\0", "~0")]))
+        pointers.extend(fields.get(name, [guess]))
         value = f"coalesce({', '.join(f'found[{at}]' for at in range(start, len(pointers) + 1))})"
         return f"try(json_array_length({value}))::VARCHAR" if name.endswith(".#") else value
 
@@ -218,8 +222,10 @@ def _extract(
     cells = select(
         f"""
         WITH parsed AS (
-            SELECT line, CASE WHEN strlen(record) <= {MAX_LINE_BYTES} AND ltrim(record, $blank) ^@ '{{'
-                THEN try(json_extract_string(record, $pointers)) END AS found
+            SELECT line, CASE
+                WHEN strlen(record) <= {MAX_LINE_BYTES} AND ltrim(record, $blank) ^@ '{{'
+                THEN try(json_extract_string(record, $pointers))
+            END AS found
             FROM cells
         )
         SELECT line, found IS NOT NULL AS parsed, {", ".join(selected)} FROM parsed
@@ -232,7 +238,7 @@ def _extract(
     broken = [
         Broken(row["line"], _fault(row["record"]), "")
         for row in chunk.cells.filter(pc.invert(cells["parsed"])).to_pylist()
-        if row["record"].strip()
+        if row["record"].strip(" \t\n\0\x1a") and not row["record"].startswith(("#", "//"))
     ]
     cells = cells.filter(cells["parsed"])
     kept = cells.filter(preset.keeps(cells)) if preset else cells

@@ -30,7 +30,9 @@ _EARLIEST = datetime(1990, 1, 1)
 _AHEAD = timedelta(days=3653)
 _RANGES = {
     **dict.fromkeys(("count", "users", "hits", "rank"), (0, 1e15)),
-    "value": (-1e15, 1e15), "lat": (-90, 90), "lon": (-180, 180),
+    "value": (-1e15, 1e15),
+    "lat": (-90, 90),
+    "lon": (-180, 180),
 }
 _IDS = {"user": "user", "session": "session", "search_id": "search"}
 _SOURCES = {
@@ -116,8 +118,17 @@ def _typed(name: str, values: pa.Array, key: str) -> pa.Array:
         unknown = name in ("hits", "rank") and pc.equal(numbers, -1)
         return pc.if_else(unknown, None, numbers)
     if name == "query":
-        return as_text(values)
-    return for_distinct(values, lambda distinct: _label(name, as_text(distinct)))
+        return _tidy(as_text(values))
+    return for_distinct(values, lambda distinct: _label(name, _tidy(as_text(distinct))))
+
+
+def _tidy(text: pa.Array) -> pa.Array:
+    """Without what saving a file does to text: no-break spaces, and padding with NULs."""
+    data = text.buffers()[2].to_pybytes() if len(text) > text.null_count else b""
+    if b"\0" in data or b"\xc2\xa0" in data or b"\r\n" in data:
+        text = pc.replace_substring(pc.replace_substring(text, "\xa0", " "), "\r\n", "\n")
+        return as_text(pc.utf8_trim(text, "\0"))
+    return text
 
 
 def _label(name: str, text: pa.Array) -> pa.Array:
@@ -141,7 +152,7 @@ def _label(name: str, text: pa.Array) -> pa.Array:
 def _faults(
     cells: dict[str, pa.Array], columns: dict[str, pa.Array]
 ) -> list[tuple[str, str, pa.Array]]:
-    """Each reason, the column it concerns and the rows it holds for. The first that holds counts."""
+    """Each reason, its column and the rows it holds for. The first that holds counts."""
     time, query = columns["time"], columns["query"]
     faults = []
     if time.null_count:
@@ -164,7 +175,8 @@ def _faults(
         )
     faults.append((EMPTY_QUERY, "query", empty))
     faults.append((LONG_QUERY, "query", pc.greater(pc.utf8_length(query), MAX_QUERY_LENGTH)))
-    faults.append(("undecodable query", "query", pc.match_substring(query, "\ufffd")))
+    if not pc.all(pc.string_is_ascii(query)).as_py():
+        faults.append(("undecodable query", "query", pc.match_substring(query, "\ufffd")))
     for name, (low, high) in _RANGES.items():
         if name in columns:
             within = pc.and_(

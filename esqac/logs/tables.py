@@ -104,7 +104,10 @@ def open_workbook(file: LogFile, reading: Reading) -> Cells:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(file.blocks())))
-        grids = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        grids = [
+            book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+            for name in book.sheet_names
+        ]
     except (CalamineError, zipfile.BadZipFile):
         raise EsqacError(
             f"{file.path} is not a workbook that can be opened.\n"

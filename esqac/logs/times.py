@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import duckdb
@@ -21,8 +22,21 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec"
 # Abbreviations that mean one thing. CST, IST and BST do not, and make a time unreadable.
 _ZONES = {
     **dict.fromkeys(("z", "utc", "gmt"), 0),
-    "jst": 9, "kst": 9, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "aest": 10, "aedt": 11,
-    "est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+    "jst": 9,
+    "kst": 9,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "aest": 10,
+    "aedt": 11,
+    "est": -5,
+    "edt": -4,
+    "cdt": -5,
+    "mst": -7,
+    "mdt": -6,
+    "pst": -8,
+    "pdt": -7,
 }
 
 # Each rewrites one way to spell the start of a time as year-month-day.
@@ -52,7 +66,8 @@ _RESPELLINGS = (
 )
 _PARTS = (
     r"^(\d{4})[-/.] ?(\d\d?|[a-z]{3})[-/.] ?(\d\d?)\.?"
-    r"(?:(?:t|:|_|,? +(?:at |@ )?)(\d\d?)[:.](\d\d?)(?:[:.](\d\d?)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)?)?"
+    r"(?:(?:t|:|_|,? +(?:at |@ )?)"
+    r"(\d\d?)[:.](\d\d?)(?:[:.](\d\d?)(?:[.,](\d+))?)? ?(?:([ap])\.?m\.?)?)?"
     r" ?([a-z]{1,4})? ?(?:([+-])(\d\d?):?(\d\d)?)?(?: [a-z]{3,4})? ?$"
 )
 
@@ -77,13 +92,14 @@ _SPELLED = """
                 -- A spreadsheet's day number.
                 WHEN number BETWEEN 30000 AND 80000
                     THEN TIMESTAMP '1899-12-30' + to_seconds(round(number * 86400))
-                WHEN number < 1e11 THEN try(make_timestamp((text::DECIMAL(24, 6) * 1000000)::BIGINT))
-                WHEN number < 1e14 THEN try(make_timestamp((text::DECIMAL(24, 3) * 1000)::BIGINT))
+                WHEN number < 1e11 THEN try(make_timestamp((text::DECIMAL(24, 6) * 1000000)::INT8))
+                WHEN number < 1e14 THEN try(make_timestamp((text::DECIMAL(24, 3) * 1000)::INT8))
                 WHEN number < 1e17 THEN try(make_timestamp(text::BIGINT))
                 ELSE try(make_timestamp(text::BIGINT // 1000))
             END AS written,
             CASE
-                WHEN p.sign != '' THEN (p.sign || '1')::INT * (p.hours::INT * 60 + ('0' || p.minutes)::INT)
+                WHEN p.sign != ''
+                    THEN (p.sign || '1')::INT * (p.hours::INT * 60 + ('0' || p.minutes)::INT)
                 WHEN p.zone != '' THEN 60 * $offsets[list_position($zones, p.zone)]
                 WHEN p.year = '' AND number NOT BETWEEN 30000 AND 80000 THEN 0
             END AS east,
@@ -95,18 +111,24 @@ _SPELLED = """
     FROM read
 """
 
-# What nearly every large log has, without the cost of the general reading.
+_SLASHED = {"day-first": "%d/%m/%Y %H:%M:%S", "month-first": "%m/%d/%Y %H:%M:%S", None: "%Y"}
+
+# What most large logs have, without the cost of the general reading.
 _USUAL = r"""
     SELECT
         CASE
-            WHEN regexp_full_match(text, '\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z|\+00:00)?)?')
+            WHEN text SIMILAR TO
+                    '\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d:\d\d(\.\d+)?(Z| UTC)?)?'
                 THEN try_cast(text AS TIMESTAMP)
-            WHEN regexp_full_match(text, '\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d')
+            WHEN text SIMILAR TO '\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?[+-]\d\d:\d\d'
                 THEN make_timestamp(epoch_us(try_cast(text AS TIMESTAMPTZ)))
-            WHEN regexp_full_match(text, '1\d{9}(\d{3}|\d{6})?')
-                THEN make_timestamp(rpad(text, 16, '0')::BIGINT)
+            WHEN text SIMILAR TO '1\d{9}(\d{3}|\d{6})?'
+                THEN make_timestamp(rpad(text, 16, '0')::INT8)
+            WHEN text SIMILAR TO '\d\d?/\d\d?/\d{4} \d\d?:\d\d:\d\d'
+                THEN try_strptime(text, $year_last)
         END AS time,
-        text LIKE '%Z' OR text LIKE '%:%:%:%' OR NOT contains(text, '-') AS zoned
+        text LIKE '%Z' OR text LIKE '%UTC' OR text LIKE '%:%:%:%'
+            OR NOT (contains(text, '-') OR contains(text, '/')) AS zoned
     FROM cells
 """
 
@@ -117,7 +139,14 @@ class Clock:
 
     timezone: str
     order: str | None
+    """Day-first or month-first. Without one, a date that has its year last is unreadable."""
     pattern: str | None
+    proven: bool = False
+    """The log's own dates show the order."""
+
+
+class AmbiguousDateError(EsqacError):
+    """Nothing says whether a log's dates start with the day or the month."""
 
 
 def find_clock(log: str, chunks: Iterable[Chunk], reading: Reading) -> Clock:
@@ -126,12 +155,13 @@ def find_clock(log: str, chunks: Iterable[Chunk], reading: Reading) -> Clock:
     pattern = told if told not in DATE_ORDERS else None
     if reading.given.date_format in DATE_ORDERS:
         return Clock(timezone, told, None)
-    doubt, votes = None, dict.fromkeys(DATE_ORDERS, 0)
+    doubt, dates, votes = None, [], dict.fromkeys(DATE_ORDERS, 0)
     for chunk in chunks:
         column = chunk.cells["date" if "date" in chunk.cells.column_names else "time"]
-        if pa.types.is_temporal(column.type) or not len(column):
-            continue
+        if pa.types.is_temporal(column.type):
+            break
         text = as_text(column.combine_chunks())
+        blank = text.null_count == len(text)
         if pattern:
             text = pc.if_else(_by_pattern(text, pattern)["time"].is_null(), text, None)
         dates = select(
@@ -154,20 +184,21 @@ def find_clock(log: str, chunks: Iterable[Chunk], reading: Reading) -> Clock:
                 votes["month-first"] += 1
             elif d["a"] != d["b"] and d["a"] <= 31 and d["b"] <= 12:
                 doubt = doubt or d
-        if any(votes.values()) or not (doubt or dates or text.null_count == len(text)):
+        if any(votes.values()) or not (doubt or dates or blank):
             break
     most, least = sorted(votes, key=votes.__getitem__, reverse=True)
     if votes[most] > 4 * votes[least]:
-        return Clock(timezone, most, pattern)
+        return Clock(timezone, most, pattern, proven=True)
     if told in DATE_ORDERS:
         return Clock(timezone, told, None)
     if doubt and (votes[most] or doubt["mark"] != "." or len(doubt["year"]) == 2):
-        raise EsqacError(
+        raise AmbiguousDateError(
             f"{log}, line {doubt['line']}: the date {shown(doubt['text'])} is ambiguous: it can "
             "be read day first or month first.\nSay which with --date-format day-first or "
             "month-first, or give a pattern such as '%y/%m/%d'."
         )
-    return Clock(timezone, None, pattern)
+    # What is left reads the same both ways, or has dots, which go with the day first.
+    return Clock(timezone, "day-first" if dates else None, pattern)
 
 
 def read_times(values: pa.Array, dates: pa.Array | None, clock: Clock) -> tuple[pa.Array, bool]:
@@ -183,9 +214,11 @@ def read_times(values: pa.Array, dates: pa.Array | None, clock: Clock) -> tuple[
         only_clock = pc.match_substring_regex(text, r"^\D{0,3}\d\d?:\d\d")
         whole = pc.binary_join_element_wise(days, text, " ")
         text = pc.coalesce(pc.if_else(only_clock, whole, text), days)
+    if not clock.pattern and (iso := _all_iso(text)) is not None:
+        return read_times(iso, None, clock)
     read = _by_pattern(text, clock.pattern) if clock.pattern else None
     if read is None or read["time"].null_count > text.null_count:
-        usual = select(_USUAL, pa.table({"text": text}))
+        usual = select(_USUAL, pa.table({"text": text}), year_last=_SLASHED[clock.order])
         read = usual if read is None else _either(read, usual)
     if read["time"].null_count > text.null_count:
         left = pc.if_else(read["time"].is_null().combine_chunks(), text, None)
@@ -197,6 +230,16 @@ def read_times(values: pa.Array, dates: pa.Array | None, clock: Clock) -> tuple[
     return times, zoned.true_count > 0
 
 
+def _all_iso(text: pa.Array) -> pa.Array | None:
+    """The times, if all are in ISO 8601 and either all or none have an offset."""
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        with suppress(pa.ArrowInvalid):
+            # Failing is slow, so a few go first.
+            text[:20].cast(kind)
+            return text.cast(kind)
+    return None
+
+
 def _either(first: pa.Table, second: pa.Table) -> pa.Table:
     read = first["time"].is_valid()
     return pa.table({n: pc.if_else(read, first[n], second[n]) for n in first.column_names})
@@ -204,7 +247,7 @@ def _either(first: pa.Table, second: pa.Table) -> pa.Table:
 
 def _spelled(text: pa.Array, order: str | None) -> pa.Table:
     text = pc.utf8_lower(pc.utf8_normalize(pc.utf8_slice_codeunits(text, 0, 100), "NFKC"))
-    year_last = r"\3-\1-\2" if order == "month-first" else r"\3-\2-\1"
+    year_last = {"day-first": r"\3-\2-\1", "month-first": r"\3-\1-\2", None: "?"}[order]
     for old, new in (*_RESPELLINGS, (r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d{4})", year_last)):
         text = pc.replace_substring_regex(text, old, new)
     return select(

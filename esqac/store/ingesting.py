@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -16,6 +16,7 @@ from esqac.errors import EsqacError
 from esqac.logs import Log, LogOptions
 from esqac.logs.columns import Reading, shown
 from esqac.logs.files import find_files, look_at, stamp
+from esqac.logs.times import AmbiguousDateError
 from esqac.store.disk import token
 from esqac.store.draft import Draft
 from esqac.store.forgetting import Tombstones
@@ -36,22 +37,12 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
     key, key_check = disk.hash_key(before)
     stored_ledger = disk.read(before.ledger) if before.ledger else dump_ledger(Ledger())
     ledger = load_ledger(stored_ledger)
-    intake = Intake(draft, reading, key, Tombstones.load(disk, before), replacing)
+    intake = Intake(draft, reading, key, Tombstones.load(disk, before), replacing, len(found))
 
-    outcomes: list[Outcome] = []
-    unchanged: list[Entry] = []
     with progress.step("Reading logs", total=len(found)) as advance:
-        for log in found:
-            if isinstance(log, Path):
-                result = _take_file(intake, ledger, log)
-            else:
-                ledger.last_log += 1
-                result = intake.take(log, ledger.last_log, ())
-            if isinstance(result, Entry):
-                unchanged.append(result)
-            else:
-                outcomes.append(result)
-            advance(1)
+        results = list(_take_all(intake, ledger, found, advance))
+        outcomes = [result for result in results if isinstance(result, Outcome)]
+        unchanged = [result for result in results if isinstance(result, Entry)]
         if not unchanged and not any(outcome.tally.good for outcome in outcomes):
             raise _empty(outcomes)
         rows_replaced = intake.keep_replaced()
@@ -62,15 +53,11 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
                 file.write(data)
         tallies = [outcome.tally for outcome in outcomes]
         rejects = keep_rejects(disk, tallies)
-        # Next month's log may hold no date that tells the day from the month.
-        learned = LogOptions(
-            date_format=next((t.date_order for t in tallies if t.date_order), None)
-        )
         after = draft.commit(
             replace(
                 before,
                 key_check=key_check,
-                options=reading.options.over(learned).to_dict(),
+                options=intake.reading.options.to_dict(),
                 zoned=before.zoned or any(tally.zoned for tally in tallies),
                 ledger=ledger_name,
                 rejects=(*before.rejects, *filter(None, [rejects]))[-KEPT_FILES:],
@@ -93,7 +80,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
         rows_replaced=rows_replaced,
         rows_forgotten=sum(outcome.forgotten for outcome in outcomes),
         changed=after.revision != before.revision,
-        notes=tuple(_notes(outcomes, given)),
+        notes=tuple(_notes(outcomes, intake)),
     )
 
 
@@ -119,6 +106,38 @@ def _check_timezone(before: Manifest, reading: Reading, store: Path) -> str:
             "Leave out --timezone, or ingest all the logs into a new --store."
         )
     return now
+
+
+def _take_all(
+    intake: Intake,
+    ledger: Ledger,
+    logs: Sequence["Path | pd.DataFrame"],
+    advance: Callable[[int], None],
+) -> Iterator[Outcome | Entry]:
+    """Take each log. One with ambiguous dates waits for the others to show how theirs read."""
+    waiting = []
+    for log in logs:
+        try:
+            result = _take(intake, ledger, log)
+        except AmbiguousDateError:
+            waiting.append(log)
+            continue
+        remembered = intake.reading.remembered
+        if isinstance(result, Outcome) and (order := result.tally.date_order):
+            learned = replace(remembered, date_format=order)
+            intake.reading = replace(intake.reading, remembered=learned)
+        advance(1)
+        yield result
+    for log in waiting:
+        yield _take(intake, ledger, log)
+        advance(1)
+
+
+def _take(intake: Intake, ledger: Ledger, log: "Path | pd.DataFrame") -> Outcome | Entry:
+    if isinstance(log, Path):
+        return _take_file(intake, ledger, log)
+    ledger.last_log += 1
+    return intake.take(log, ledger.last_log, ())
 
 
 def _take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
@@ -163,7 +182,7 @@ def _take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
     }
 
     ledger.last_log += 1
-    outcome = intake.take(file, ledger.last_log, kin)
+    outcome = intake.take(file, ledger.last_log, () if intake.replacing else kin)
     options = intake.reading.options.to_dict()
     ledger.entries[:] = [
         replace(entry, options=options, open_line=None) if entry in earlier else entry
@@ -221,11 +240,17 @@ def _empty(outcomes: Sequence[Outcome]) -> EsqacError:
     )
 
 
-def _notes(outcomes: Sequence[Outcome], given: LogOptions) -> Iterator[str]:
+def _notes(outcomes: Sequence[Outcome], intake: Intake) -> Iterator[str]:
     """What esqac decided by itself, and a user may want to overrule."""
+    given = intake.reading.given
+    for column, logs in intake.lacking.items():
+        others = f" and {len(logs) - 1:,} more" * (len(logs) > 1)
+        yield f'No "{given.columns[column]}" column in {logs[0]}{others}.'
+    for order in sorted({outcome.tally.date_order or "" for outcome in outcomes} - {""}):
+        yield f"Dates were read {order}, as some of them must be."
     encodings = {outcome.tally.encoding for outcome in outcomes} - {None, "utf-8", given.encoding}
     if encodings:
-        yield f"Read as {', '.join(sorted(map(str, encodings)))}; if that is wrong, give --encoding."
+        yield f"Read as {', '.join(sorted(map(str, encodings)))} (--encoding names another)."
     unused = list(dict.fromkeys(name for outcome in outcomes for name in outcome.tally.unused))
     if unused:
         names = ", ".join(map(shown, unused[:8])) + ", ..." * (len(unused) > 8)

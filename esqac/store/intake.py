@@ -1,7 +1,7 @@
 """Taking one log into a draft, so that each of its searches counts exactly once."""
 
 import tempfile
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from esqac.logs.columns import Reading
+from esqac.logs.columns import MissingColumnError, Reading
 from esqac.logs.files import LogFile
 from esqac.logs.reader import Tally, read_log
 from esqac.store.draft import Draft
@@ -48,6 +48,9 @@ class Intake:
     key: str
     tombstones: Tombstones
     replacing: bool
+    logs: int
+    lacking: dict[str, list[str]] = field(default_factory=dict)
+    """For a column named with --column, the logs that do not have it."""
     cleared: set[date] = field(default_factory=set)
 
     def take(self, log: "LogFile | pd.DataFrame", number: int, kin: Collection[int]) -> Outcome:
@@ -62,7 +65,7 @@ class Intake:
                 forgotten += covered.true_count
                 staging.add(rows.filter(pc.invert(covered)) if covered.true_count else rows)
 
-            tally = read_log(log, self.reading, self.key, stage)
+            tally = self._read(log, stage)
             days = sorted(staging.days)
             if self.replacing:
                 for day in set(days) - self.cleared:
@@ -90,11 +93,29 @@ class Intake:
         for day in filter(self.draft.is_changed, self.cleared):
             old = self.draft.before.days.get(day, Day())
             self.draft.days[day] = replace(self.draft.day(day), replaced=old.replaced + old.rows)
-            count += sum(part.rows for part in old.rows)
+            count += sum(part.rows for part in old.counted)
         return count
 
+    def _read(self, log: "LogFile | pd.DataFrame", stage: Callable[[pa.Table], None]) -> Tally:
+        """A column named with --column must be in one of the logs, but need not be in all."""
+        reading, lacking = self.reading, []
+        while True:
+            try:
+                tally = read_log(log, reading, self.key, stage)
+            except MissingColumnError as error:
+                if error.column not in reading.given.columns:
+                    raise next((e for e in lacking if e.column == error.column), error) from None
+                if len(self.lacking.get(error.column, ())) + 1 == self.logs:
+                    raise
+                lacking.append(error)
+                reading = reading.not_insisting_on(error.column)
+            else:
+                for missing in lacking:
+                    self.lacking.setdefault(missing.column, []).append(tally.log)
+                return tally
+
     def _stored(self, day: date) -> tuple[tuple[Part, ...], tuple[Part, ...]]:
-        """The day's rows, and the replaced ones that must not return unless they replace in turn."""
+        """The day's rows, and the replaced ones, which return only by replacing in turn."""
         stored = self.draft.day(day)
         return stored.rows, () if self.replacing else stored.replaced
 

@@ -22,13 +22,25 @@ _BATCH_ROWS = 1_000_000
 
 _NUMBER = """
     CREATE OR REPLACE TEMP TABLE numbered AS
-    WITH identified AS (
+    WITH log_rows AS (
+        -- A click without a search id borrows that of its user's last search for the query.
+        SELECT c.* REPLACE (CASE WHEN c.time - s.time <= $click_window THEN s.search END AS search)
+        FROM (FROM stored WHERE search IS NULL AND clicked IS NOT NULL) AS c
+        ASOF LEFT JOIN (FROM stored WHERE search IS NOT NULL) AS s
+            ON c."user" = s."user" AND lower(c.query) = lower(s.query) AND c.time >= s.time
+        UNION ALL
+        FROM stored WHERE search IS NOT NULL OR clicked IS NULL
+    ), nameless AS (
+        SELECT DISTINCT search FROM log_rows WHERE query IS NULL
+    ), identified AS (
         -- A click logged with only a search id takes the query from the nearest row with that id.
         SELECT * REPLACE (coalesce(
-            last_value(query IGNORE NULLS) OVER (by_id RANGE BETWEEN $id_window PRECEDING AND CURRENT ROW),
-            first_value(query IGNORE NULLS) OVER (by_id RANGE BETWEEN CURRENT ROW AND $id_window FOLLOWING)
+            last_value(query IGNORE NULLS)
+                OVER (by_id RANGE BETWEEN $id_window PRECEDING AND CURRENT ROW),
+            first_value(query IGNORE NULLS)
+                OVER (by_id RANGE BETWEEN CURRENT ROW AND $id_window FOLLOWING)
         ) AS query)
-        FROM log_rows WHERE query IS NULL OR search IN (SELECT search FROM log_rows WHERE query IS NULL)
+        FROM log_rows SEMI JOIN nameless USING (search)
         WINDOW by_id AS (PARTITION BY search ORDER BY time)
     ), keyed AS (
         SELECT *, (log::UBIGINT << 36) + line::UBIGINT AS own,
@@ -36,7 +48,7 @@ _NUMBER = """
         FROM (
             FROM identified WHERE query IS NOT NULL
             UNION ALL
-            FROM log_rows ANTI JOIN (SELECT search FROM log_rows WHERE query IS NULL) USING (search)
+            FROM log_rows ANTI JOIN nameless USING (search)
         )
     ), marked AS (
         SELECT *, coalesce(CASE
@@ -73,7 +85,8 @@ _SEARCHES = f"""
     CREATE OR REPLACE TEMP TABLE searches AS
     WITH ordered AS (
         -- The search's own row speaks first, then its clicks in order.
-        SELECT *, ((clicked IS NOT NULL)::HUGEINT << 126) + (epoch_us(time)::HUGEINT << 64) + own AS turn
+        SELECT *,
+            ((clicked IS NOT NULL)::HUGEINT << 126) + (epoch_us(time)::HUGEINT << 64) + own AS turn
         FROM numbered
     )
     SELECT search, min(day) AS day, min(time) AS time, max("count") AS "count", sum(value) AS value,
@@ -126,7 +139,7 @@ def _join(
     db: duckdb.DuckDBPyConnection, disk: Disk, days: Mapping[date, Day], batch: list[date]
 ) -> dict[date, Day]:
     parts = [part for day in sorted(_around(batch) & days.keys()) for part in days[day].rows]
-    db.execute(f"CREATE OR REPLACE TEMP VIEW log_rows AS {scan(disk, parts, list(TYPES))}")
+    db.execute(f"CREATE OR REPLACE TEMP VIEW stored AS {scan(disk, parts, list(TYPES))}")
     db.execute(_NUMBER, {"click_window": CLICK_WINDOW, "id_window": ID_WINDOW})
     db.execute(_SEARCHES)
     span = {"first": batch[0], "last": batch[-1]}

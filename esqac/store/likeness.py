@@ -77,14 +77,17 @@ def weigh_day(new: Prints, old: Prints) -> Evidence:
     if not len(only_new) or not len(only_old):
         shorter, longer = sorted((new, old), key=len)
         at = longer.row.tobytes().find(shorter.row.tobytes())
-        if at == 0 and common == 1:
-            return Evidence(conflicting=1, unfinished=True)
+        # One log within the other, row for row: it grew, or was joined to others.
+        turns = np.count_nonzero(np.diff(shorter.row)) + 1
+        if at >= 0 and turns >= (_NO_COINCIDENCE if at else 2):
+            return Evidence(agreeing=common)
+        # The same rows in another order, and some that came late.
         specific = shared.personal.any() or _distinct(shared.time) >= _NO_COINCIDENCE
         exact = common - _distinct(np.intersect1d(shared.row, extra))
-        if at == 0 or (
-            common >= _NO_COINCIDENCE and (at > 0 or specific or exact >= 4 * differing)
-        ):
+        if common >= _NO_COINCIDENCE and (specific or exact >= 4 * differing):
             return Evidence(agreeing=common)
+        if at >= 0:
+            return Evidence(conflicting=1, unfinished=True)
     fewest = min(new.unique.sum(), old.unique.sum())
     if 2 * shared.unique.sum() > fewest or _cut_at_other_times(
         new, old, shared, only_new, only_old

@@ -11,12 +11,28 @@ from esqac.errors import EsqacError
 FORMAT = 1
 
 TYPES = {
-    "day": "DATE", "time": "TIMESTAMP", "query": "VARCHAR", "count": "DOUBLE",
-    "users": "BIGINT", "user": "UBIGINT", "session": "UBIGINT", "search": "UBIGINT",
-    "source": "VARCHAR", "area": "VARCHAR", "genre": "VARCHAR", "hits": "BIGINT",
-    "clicks": "DOUBLE", "value": "DOUBLE", "lat": "DOUBLE", "lon": "DOUBLE",
-    "clicked": "VARCHAR", "rank": "BIGINT", "title": "VARCHAR",
-    "stream": "INTEGER", "log": "INTEGER", "line": "BIGINT",
+    "day": "DATE",
+    "time": "TIMESTAMP",
+    "query": "VARCHAR",
+    "count": "DOUBLE",
+    "users": "BIGINT",
+    "user": "UBIGINT",
+    "session": "UBIGINT",
+    "search": "UBIGINT",
+    "source": "VARCHAR",
+    "area": "VARCHAR",
+    "genre": "VARCHAR",
+    "hits": "BIGINT",
+    "clicks": "DOUBLE",
+    "value": "DOUBLE",
+    "lat": "DOUBLE",
+    "lon": "DOUBLE",
+    "clicked": "VARCHAR",
+    "rank": "BIGINT",
+    "title": "VARCHAR",
+    "stream": "INTEGER",
+    "log": "INTEGER",
+    "line": "BIGINT",
 }
 """Every column that a part can have. A part leaves out those that it has no value for."""
 

@@ -44,19 +44,14 @@ def pairs(new: pa.Table, columns: Collection[str], stored: pa.Table) -> Iterator
     }
     made: dict[tuple[str, ...], tuple[Prints, Prints]] = {}
     for positions in np.split(order.astype(np.intp), edges):
-        # A row with a click, or with a user, is not the row without one.
-        shared = tuple(
-            name
-            for name in _CONTENT
-            if name in ("query", "clicked")
-            or (name in filled and filled[name][positions].any())
-            or (name == "user" and name in columns and name in stored.column_names)
-        )
+        both = {name for name, valid in filled.items() if valid[positions].any()}
+        # A row with a click or a count is not the row without one.
+        shared = tuple(name for name in _CONTENT if name in (*both, "query", "clicked", "count"))
         if shared not in made:
             made[shared] = _prints(new, shared), _prints(stored, shared)
         ours, theirs = made[shared]
         stream = stored["stream"][positions[0]].as_py()
-        yield Pair(stream, ours, theirs[positions], positions, "count" in shared)
+        yield Pair(stream, ours, theirs[positions], positions, "count" in both)
 
 
 def find_known(rows: int, beside: Sequence[Pair], kin: Collection[int]) -> tuple[Mask, list[int]]:

@@ -18,8 +18,13 @@ from esqac.store.manifest import TYPES, Part
 MEMORY_LIMIT = "1500MB"
 
 _ARROW_TYPES = {
-    "DATE": pa.date32(), "TIMESTAMP": pa.timestamp("us"), "VARCHAR": pa.string(),
-    "DOUBLE": pa.float64(), "BIGINT": pa.int64(), "UBIGINT": pa.uint64(), "INTEGER": pa.int32(),
+    "DATE": pa.date32(),
+    "TIMESTAMP": pa.timestamp("us"),
+    "VARCHAR": pa.string(),
+    "DOUBLE": pa.float64(),
+    "BIGINT": pa.int64(),
+    "UBIGINT": pa.uint64(),
+    "INTEGER": pa.int32(),
 }
 _VARIED = ("time", "line", "user", "session", "search")
 
@@ -96,7 +101,8 @@ def scan(disk: Disk, parts: Iterable[Part], columns: Sequence[str]) -> str:
         return ", ".join(f'{cell}::{TYPES[name]} AS "{name}"' for name, cell in cells.items())
 
     scans = [
-        f"SELECT {listed(stored)} FROM read_parquet([{', '.join(paths)}], hive_partitioning = false)"
+        f"SELECT {listed(stored)} FROM "
+        f"read_parquet([{', '.join(paths)}], hive_partitioning = false)"
         for stored, paths in alike.items()
     ]
     return " UNION ALL ".join(scans) or f"SELECT {listed(())} WHERE false"

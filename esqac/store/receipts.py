@@ -71,8 +71,9 @@ class ForgetReceipt:
         logs = ", ".join(shown(log, 200) for log in self.logs[-3:])
         logs += f" and {len(self.logs) - 3:,} more" * (len(self.logs) > 3)
         return [
-            f"Forgot {_some(self.users, 'user')} ({self.users_found:,} found in the store): removed "
-            f"{_some(self.searches_removed, 'search', 'searches')} on {_some(self.days, 'day')}.",
+            f"Forgot {_some(self.users, 'user')} ({self.users_found:,} found in the store): "
+            f"removed {_some(self.searches_removed, 'search', 'searches')} "
+            f"on {_some(self.days, 'day')}.",
             "Hashed tombstones keep their searches out of every later ingest.",
             "esqac cannot reach:",
             f"  - the original logs{f' ({logs})' if logs else ''}",

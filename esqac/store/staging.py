@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from datetime import date
+from itertools import pairwise
 from typing import BinaryIO
 
 import numpy as np
@@ -25,7 +26,7 @@ class Staging:
         if not len(rows):
             return
         self.columns.update(filled_columns(rows))
-        days = rows["time"].to_numpy().astype("datetime64[D]").astype(np.int32)
+        days = rows["time"].to_numpy().view(np.int64) // (86_400 * 10**6)
         if (days[1:] < days[:-1]).any():
             # Days from 1970 fit 16 bits, for which NumPy has a radix sort.
             order = np.argsort(days.astype(np.uint16), kind="stable")
@@ -33,7 +34,7 @@ class Staging:
         batch = rows.combine_chunks().to_batches()[0]
         schema = batch.schema
         edges = [0, *(np.flatnonzero(np.diff(days)) + 1).tolist(), len(days)]
-        for start, end in zip(edges, edges[1:], strict=False):
+        for start, end in pairwise(edges):
             data = batch[start:end].serialize()
             day = np.datetime64(int(days[start]), "D").item()
             self.days.setdefault(day, []).append((schema, self._file.tell(), data.size))
