@@ -13,6 +13,9 @@ CONTEXT_LEVEL = 1 / 64
 CONTEXT_BITS = 6
 """Levels of the area and genre signals run from 1 to 2**CONTEXT_BITS - 1."""
 
+DOUBLING = 1 / 16
+"""What twice the searches add to the value of any signal."""
+
 
 @dataclass(frozen=True)
 class Signal:

@@ -53,6 +53,8 @@ class Snapshot:
     endings: pa.Table
     """Frequent last words of queries, most searched first: `text` and `searches`."""
     held_back: pa.Table
-    """Each query that is not suggested: `query`, `reason`, `searches` and `users`."""
+    """Each query that is not suggested: `query`, `reason`, `searches`, `users`, `identity`."""
     signals_off: Mapping[str, str]
     """Why each signal that this log cannot give is zero throughout."""
+    floor_window: str = ""
+    """When the `min_users` must have searched, in words that can follow "in"."""

@@ -1,0 +1,125 @@
+"""From a store to a snapshot."""
+
+from datetime import date
+from typing import Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from esqac import text
+from esqac.progress import step
+from esqac.rules import Rules
+from esqac.settings import BuildSettings, Language
+from esqac.signals.context import context_signal
+from esqac.signals.declared import GENERAL
+from esqac.signals.general import general_signals, general_sums
+from esqac.snapshot.keys import NO_KEYS, suggestion_keys
+from esqac.snapshot.model import ContextSignal, Snapshot
+from esqac.store import Store
+from esqac.vocabulary.choice import choose
+from esqac.vocabulary.endings import NO_ENDINGS, endings
+from esqac.vocabulary.floor import user_floor
+from esqac.vocabulary.history import History, load_history
+from esqac.vocabulary.periods import calendar as calendar_of
+from esqac.vocabulary.tally import tally
+
+_DEFAULTS = BuildSettings()
+_NO_RULES = Rules()
+_POPULARITY = [signal.name for signal in GENERAL].index("popularity")
+_LANGUAGE_SAMPLE = 50_000
+
+
+def snapshot(
+    store: Store | None,
+    as_of: date | None = None,
+    settings: BuildSettings = _DEFAULTS,
+    rules: Rules = _NO_RULES,
+    *,
+    keys: bool = True,
+) -> Snapshot:
+    """The suggestions to serve from `as_of` on, from the searches before it.
+
+    By default `as_of` follows the log's newest period. Blocks and pins are not yet applied.
+    """
+    return snapshot_of(load_history(store, rules), as_of, settings, keys=keys)
+
+
+def snapshot_of(
+    history: History,
+    as_of: date | None = None,
+    settings: BuildSettings = _DEFAULTS,
+    *,
+    keys: bool = True,
+) -> Snapshot:
+    """`snapshot`, from a history read once for many dates. Without `keys`, no keys or endings."""
+    calendar = calendar_of(history.days, as_of, settings.period)
+    floor = user_floor(history.days, calendar, settings.min_users)
+    with step("Choosing suggestions"):
+        vocabulary = choose(history, calendar, floor)
+        count = len(vocabulary.shown)
+
+    with step("Counting signals"):
+        curated = np.zeros(count, np.float32)
+        listed = vocabulary.suggestion[history.spellings.curated]
+        given = np.array([entry.count for entry in history.rules.curated], np.float32)
+        np.maximum.at(curated, listed[listed >= 0], given[listed >= 0])
+        sums = general_sums(calendar, history.days.searches[: len(calendar.dates)])
+        counted = tally(history.searches, vocabulary.suggestion, count, floor, sums)
+        levels, counts, off = general_signals(calendar, sums, counted, vocabulary.unit, curated)
+        del counted
+
+        # The sort is stable, and the vocabulary is in the order of its texts.
+        order = np.lexsort((-counts[:, _POPULARITY], -levels.sum(axis=1)))
+        ordinal = np.empty(count, np.int32)
+        ordinal[order] = np.arange(count)
+
+        def in_context(column: Literal["area", "genre"]) -> ContextSignal:
+            found = context_signal(column, history, calendar, floor, vocabulary)
+            if not found.names:
+                logged = len(history.areas if column == "area" else history.genres) > 1
+                few = f"no query has {floor.min_users} users in any one {column}"
+                off[column] = few if logged else f"the log has no {column}"
+            suggestion = ordinal[found.suggestion]
+            at = np.argsort(suggestion.astype(np.int64) << 32 | found.name)
+            columns = (suggestion, found.name, found.level, found.count)
+            return ContextSignal(found.names, *(values[at] for values in columns))
+
+        areas, genres = in_context("area"), in_context("genre")
+
+    texts = history.spellings.cleaned.take(vocabulary.shown[order])
+    language = settings.language or _language(texts)
+    made_keys, made_endings = NO_KEYS, NO_ENDINGS
+    if keys:
+        with step("Making keys"):
+            made_endings = endings(history, vocabulary, floor)
+            made_keys = suggestion_keys(history, vocabulary, ordinal, language)
+    return Snapshot(
+        as_of=calendar.as_of,
+        period=calendar.period,
+        language=language,
+        min_users=floor.min_users,
+        texts=texts,
+        levels=levels[order],
+        counts=counts[order],
+        areas=areas,
+        genres=genres,
+        keys=made_keys,
+        spellings=_renumbered(vocabulary.spellings, ordinal),
+        endings=made_endings,
+        held_back=vocabulary.held_back,
+        signals_off=off,
+        floor_window=floor.window,
+    )
+
+
+def _language(texts: pa.LargeStringArray) -> Language:
+    others = texts.filter(pc.invert(pc.string_is_ascii(texts)))
+    return text.detect_language(others[:_LANGUAGE_SAMPLE].to_pylist())
+
+
+def _renumbered(spellings: pa.Table, ordinal: NDArray[np.int32]) -> pa.Table:
+    suggestion = ordinal[spellings["suggestion"].to_numpy()]
+    order = [("suggestion", "ascending"), ("searches", "descending"), ("query", "ascending")]
+    return spellings.set_column(0, "suggestion", pa.array(suggestion)).sort_by(order)

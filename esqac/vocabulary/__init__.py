@@ -1,0 +1,1 @@
+"""What may be suggested: the log's queries after floors, filters and merges."""
