@@ -1,4 +1,4 @@
-"""Email and web addresses, in lower-case text of ordinary width."""
+"""Email and web addresses, in text of ordinary width."""
 
 import re
 
@@ -77,18 +77,19 @@ _NAMES = re.compile(
 
 SIGNS = "|".join(
     [
-        rf"@|\.\pZ*({_LIKELY}|ly|gl|gg|to|ee)\b|www|http|mailto|localhost|^\pZ*/|\d\.\d+\.\d+\.\d",
+        rf"@|://|\.\pZ*({_LIKELY}|ly|gl|gg|to|ee)(_|\b)",
+        r"www|http|mailto|localhost|^\pZ*/|\d\.\d+\.\d+\.\d",
         rf"[\pZ_-]{_DOT_WORD}[\pZ_-]|[(\[{{<]\pZ*({_AT_WORD}|{_DOT_WORD}|a|\.)\pZ*[)\]}}>]",
         r"アット|あっと|ｱｯﾄ|ドット|どっと|ﾄﾞｯﾄ|골뱅이|艾特|닷|[a-z0-9]\pZ*[点。｡]",
-        rf"gmail|hotmail|{_PROVIDER}(\.|\pZ+{_LIKELY}\b)",
+        rf"gmail|hotmail|{_PROVIDER}(\.|\pZ+{_LIKELY}(_|\b))",
     ]
 )
 """An RE2 expression that finds at least every text with an address, as it was typed."""
 
 
-def has_email(text: str) -> bool:
-    return bool(_EMAIL.search(text))
-
-
-def has_url(text: str) -> bool:
-    return bool(_URL.search(_NAMES.sub("name", text)))
+def address(text: str) -> str | None:
+    """The kind of address in `text`, if it has one."""
+    text = text.casefold()
+    if _EMAIL.search(text):
+        return "email address"
+    return "URL" if _URL.search(_NAMES.sub("name", text)) else None

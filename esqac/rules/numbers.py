@@ -4,17 +4,22 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+_CALL = (
+    r"tel|phone|telephone|telefon|telefono|teléfono|tél|téléphone|call|fax|mobile|cell|whatsapp|sms"
+)
+_CALL_UNSPACED = r"電話|電話番号|携帯|电话|手机号?|전화|전화번호|연락처"
+_DIGIT = r"(\pN[\pZ\pP+ー─−ｰ]*)"
+
 SIGNS = (
-    r"(\pN[\pZ\pP+ー─−ｰ]*){7}|\d{5}[a-z]?[^a-z0-9].*\d{5}"
-    r"|\d\d\pZ+\d\d\pZ+\d\d\pZ|\b[a-z]{2}\pZ*\d\d(\D*\d){8}"
+    rf"{_DIGIT}{{9}}|(\+|{_CALL}|{_CALL_UNSPACED})\D*{_DIGIT}{{7}}|\b1\D8\d\d\D\d{{3}}\D"
+    r"|\b[a-z]{2}(\pZ+\d\d){3}\pZ|\b[a-z]{2}\pZ*\d\d(\D*\d){8}"
 )
 """An RE2 expression that finds at least every text with a private number, as it was typed."""
 
 _RUN = re.compile(r"(?:\(?\+ ?)?\(?\d(?:[ ()./_*·-]{0,3}\d)*")
 _PHONE_CUE = re.compile(
-    r"(?:(?<![a-z])(?:tel|phone|telephone|telefon|telefono|teléfono|tél|téléphone|call|fax|mobile"
-    r"|cell|whatsapp|sms)(?: (?:me|us))?(?: (?:at|on|no|nr|number))?"
-    r"|電話|電話番号|携帯|电话|手机号?|전화|전화번호|연락처)[ .:#]*$"
+    rf"(?:(?<![a-z])(?:{_CALL})(?: (?:me|us))?(?: (?:at|on|no|nr|number))?"
+    rf"|{_CALL_UNSPACED})[ .:#]*$"
 )
 _PRODUCT_CUE = re.compile(
     r"(?:(?<![a-z])(?:isbn(?:-?1[03])?|ean|upc|jan|gtin|asin|sku|mpn|oem|p/?n|part|model|item|art"
@@ -63,6 +68,7 @@ _VANITY_PHONE = re.compile(r"(?<![\w-])1-8(?:00|88|77|66)-\d{3}-[a-z]{4}\b")
 
 def private_number(text: str) -> str | None:
     """The kind of private number in `text`, if it has one."""
+    text = text.casefold()
     if _has_iban(text):
         return "bank account number"
     if (found := _IDENTITY.search(text)) and not _PRODUCT_CUE.search(text[: found.start()]):

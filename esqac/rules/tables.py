@@ -113,7 +113,8 @@ def _sheets(file: "LogFile") -> list[list[Row]]:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(b"".join(file.blocks())))
-        grids = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
+        grids = [sheet.to_python(skip_empty_area=False) for sheet in sheets]
     except (CalamineError, zipfile.BadZipFile):
         raise EsqacError(
             f"{file.path} is not a workbook that can be opened.\nSave it again as .xlsx or CSV."

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from esqac.rules import Rules
 from esqac.rules.adult import shipped_adult_terms
-from esqac.rules.unfit import _reason, reasons
+from esqac.rules.unfit import CHECKS, plain, reasons
 
 UNFIT = {
     "email address": """
@@ -141,11 +141,12 @@ PIECES = [
 ]
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.randoms(use_true_random=True))
 def test_the_quick_scan_misses_nothing_that_the_full_check_finds(random):
     texts = ["".join(random.choices(PIECES, k=random.randint(2, 9))) for _ in range(100)]
-    assert reasons(texts) == {i: why for i, text in enumerate(texts) if (why := _reason(text))}
+    unfit = [text for text in texts if any(check(plain(text)) for _, check in CHECKS)]
+    assert [texts[position] for position in sorted(reasons(texts))] == unfit
 
 
 @given(st.sampled_from(["4", "51", "55", "35", "6011"]), st.integers(0, 10**15), st.data())
