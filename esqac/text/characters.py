@@ -15,7 +15,8 @@ SEPARATORS = '-_,;:/\\|~!?"()[]{}¡¿·•、。・〈〉《》「」『』【�
 
 HAN = "々-〇\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 KANA = "ぁ-ゖゝゞァ-ヺー-ヾ"
-UNSPACED = f"{HAN}{KANA}ㄱ-ㆎ가-힣"
+HANGUL_LETTERS = "\u1100-\u115e\u1161-\u11ffㄱ-ㅣㅥ-ㆎ가-힣"
+UNSPACED = HAN + KANA + HANGUL_LETTERS
 """Scripts in which a space between words is optional, as the inside of a character class."""
 
 # The blocks that hold cased letters, accents or compatibility forms in living use.
@@ -79,7 +80,7 @@ def character_rules() -> dict[str, str]:
     kana = [chr(code) for code in chain(range(0x3041, 0x30FB), range(0xFF66, 0xFF9E))]
     for base, (mark, spellings) in product(kana, _VOICING_MARKS.items()):
         voiced = unicodedata.normalize("NFC", rules.get(base, base) + mark)
-        if len(voiced) == 1:
+        if len(voiced) == 1 and voiced != mark:
             rules |= {base + spelling: voiced for spelling in spellings}
     return rules | {"и\u0306": "й", "И\u0306": "й"}
 

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 
 from esqac.settings import Language
 from esqac.text.folding import fold_all
-from esqac.text.keys.assembly import MAX_LATER_WORDS, assemble, key_table, shortened
+from esqac.text.keys.assembly import MAX_LATER_WORDS, assemble, distinct, key_table, shortened
 from esqac.text.keys.reader import Reader
 from esqac.text.keys.strings import Positions, buffers, ranks, substrings
 
-_BATCH = 20_000
+_BATCH = 50_000
 _START, _WORD = 0, 1
 
 
@@ -47,12 +47,9 @@ def _keys(texts: Sequence[str], first: int, reader: Reader) -> pa.Table:
         _later_words(starts.filter(is_plain), positions[is_plain]),
     ]
 
-    read = [reader.read(texts[at]) for at in np.flatnonzero(~is_plain).tolist()]
-    if read:
-        owners = np.repeat(positions[~is_plain], [len(readings) for readings in read])
-        keys = assemble([reading for readings in read for reading in readings], owners)
-        keys = keys.filter(pc.not_equal(keys["key"], ""))
-        tables.append(keys.group_by(keys.column_names, use_threads=False).aggregate([]))
+    if others := np.flatnonzero(~is_plain).tolist():
+        read = ((first + at, reading) for at in others for reading in reader.read(texts[at]))
+        tables.append(assemble(read))
     return pa.concat_tables(tables)
 
 
@@ -65,7 +62,5 @@ def _later_words(starts: pa.Array, positions: Positions) -> pa.Table:
     whole = substrings(data, begins, offsets[rows + 1])
     keys = shortened(whole)
     table = key_table(positions[rows], np.full(len(rows), _WORD), keys)
-    if keys is whole:
-        return table
     # Cut short, the keys of a query that repeats itself may be equal.
-    return table.group_by(table.column_names, use_threads=False).aggregate([])
+    return table if keys is whole else distinct(table)

@@ -4,9 +4,8 @@ A query of tokens 0 to n gives keys that *begin* at token 0 or at a later word a
 A mixed key changes spelling at a *cut*: 東京 + らーめん is what the box holds in mid-composition.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 import numpy.typing as npt
@@ -41,20 +40,26 @@ class _Keys:
 class _Tokens:
     """The tokens of many readings, end to end."""
 
-    def __init__(self, readings: Sequence[Sequence[Token]]) -> None:
-        tokens = list(chain.from_iterable(readings))
-        self._distinct = list(dict.fromkeys(tokens))
-        numbers = {token: number for number, token in enumerate(self._distinct)}
-        self._numbers = np.fromiter(map(numbers.__getitem__, tokens), np.int64, len(tokens))
+    def __init__(self, tokens: Sequence[Token], lengths: Positions, texts: Positions) -> None:
+        # The reader hands out the same object for the same token.
+        ids = np.fromiter(map(id, tokens), np.int64, len(tokens))
+        _, firsts, self._numbers = np.unique(ids, return_index=True, return_inverse=True)
+        self._distinct = [tokens[at] for at in firsts.tolist()]
         self._spelt: dict[Spelling, tuple[Bytes, Positions]] = {}
-        self._needs = np.array([token.needs for token in self._distinct])[self._numbers]
-        lengths = np.fromiter(map(len, readings), np.int64, len(readings))
 
-        self.reading = np.repeat(np.arange(len(readings)), lengths)
+        self.reading = np.repeat(np.arange(len(lengths)), lengths)
+        self.text = texts[self.reading]
+        self.is_likeliest = (ranks(texts) == 0)[self.reading]
         self.end = np.cumsum(lengths)[self.reading]
         self.is_first = ranks(self.reading) == 0
-        self.starts_word = np.array([t.starts_word for t in self._distinct])[self._numbers]
-        self.is_converted = np.array([t.is_converted for t in self._distinct])[self._numbers]
+        self.starts_word = np.array([t.starts_word for t in self._distinct], bool)[self._numbers]
+        self.is_converted = np.array([t.is_converted for t in self._distinct], bool)[self._numbers]
+        self.ends_long = np.array([t.ends_long for t in self._distinct], bool)[self._numbers]
+
+        # Without its last long vowel, a query is just a prefix of itself: "ryoko" needs no key.
+        is_shorter = self.ends_long & (np.arange(len(tokens)) + 1 < self.end)
+        self._needs = np.array([token.needs for token in self._distinct], np.int64)[self._numbers]
+        self._needs[is_shorter] |= (Spelling.HEPBURN | Spelling.KUNREI).value
 
     def need(self, spelling: Spelling, starts: Positions, ends: Positions | None = None) -> Mask:
         """Whether any token from each start to its end, or the query's, needs `spelling`."""
@@ -68,7 +73,7 @@ class _Tokens:
         if not len(starts):
             return pa.array([], pa.large_string())
         if spelling not in self._spelt:
-            spelt = pa.array([token.spelt(spelling) for token in self._distinct], pa.large_string())
+            spelt = pa.array([token[spelling] for token in self._distinct], pa.large_string())
             self._spelt[spelling] = buffers(spelt.take(self._numbers))
         data, at = self._spelt[spelling]
         return substrings(data, at[starts], at[self.end[starts] if ends is None else ends])
@@ -78,25 +83,40 @@ class _Tokens:
         return pc.binary_join_element_wise(*parts, pa.scalar("", pa.large_string()))
 
 
-def assemble(readings: Sequence[Sequence[Token]], texts: Positions) -> pa.Table:
-    """All keys but the start keys, with repeats. `texts` says whose each reading is."""
-    tokens = _Tokens(readings)
+def assemble(readings: Iterable[tuple[int, Sequence[Token]]]) -> pa.Table:
+    """All keys but the start keys, from each text's position and readings, the likeliest first."""
+    # Flat lists, since millions of small ones would keep the garbage collector busy.
+    flat: list[Token] = []
+    lengths, texts = [], []
+    for text, reading in readings:
+        flat += reading
+        lengths.append(len(reading))
+        texts.append(text)
+    tokens = _Tokens(flat, np.array(lengths, np.int64), np.array(texts, np.int64))
     begins = np.flatnonzero(tokens.starts_word | tokens.is_first)
     begins = begins[ranks(tokens.reading[begins]) <= MAX_LATER_WORDS]
-    is_likeliest = (ranks(texts) == 0)[tokens.reading]
-    later = begins[is_likeliest[begins] & ~tokens.is_first[begins]]
+    later = begins[tokens.is_likeliest[begins] & ~tokens.is_first[begins]]
     literal = _Keys("literal", later, tokens.spell(Spelling.LITERAL, later))
 
-    tables = []
-    for keys in (literal, *_whole(tokens, begins)):
-        tables.append(_table(tokens, texts, keys, is_likeliest & tokens.is_first))
-    for keys in _mixed(tokens, begins):
-        tables.append(_table(tokens, texts, keys, np.zeros_like(is_likeliest)))
-    return pa.concat_tables(tables)
+    is_main = tokens.is_likeliest & tokens.is_first
+    tables = [_table(tokens, keys, is_main) for keys in (literal, *_whole(tokens, begins))]
+    tables += [_table(tokens, keys, np.zeros_like(is_main)) for keys in _mixed(tokens, begins)]
+    table = pa.concat_tables(tables)
+    return distinct(table.filter(pc.not_equal(table["key"], "")))
 
 
 def key_table(texts: Positions, fields: Positions, keys: pa.Array) -> pa.Table:
     return pa.table({"text": texts.astype(np.int32), "field": fields.astype(np.uint8), "key": keys})
+
+
+def distinct(table: pa.Table) -> pa.Table:
+    """The rows of a key table, each once. Arrow's own grouping is slow on large strings."""
+    keys = table["key"].combine_chunks().dictionary_encode()
+    texts, fields = table["text"].to_numpy().astype(np.int64), table["field"].to_numpy()
+    rows = (texts * len(FIELDS) + fields) * len(keys.dictionary) + keys.indices.to_numpy()
+    rows.sort()
+    places, numbers = np.divmod(rows[np.diff(rows, prepend=-1) > 0], len(keys.dictionary))
+    return key_table(places // len(FIELDS), places % len(FIELDS), keys.dictionary.take(numbers))
 
 
 def shortened(keys: pa.Array) -> pa.Array:
@@ -105,12 +125,12 @@ def shortened(keys: pa.Array) -> pa.Array:
     return pc.utf8_slice_codeunits(keys, 0, MAX_KEY_LENGTH)
 
 
-def _table(tokens: _Tokens, texts: Positions, made: _Keys, stays_whole: Mask) -> pa.Table:
+def _table(tokens: _Tokens, made: _Keys, stays_whole: Mask) -> pa.Table:
     keys = _with_long_o(made.keys) if made.form == "kana" else made.keys
     keys = pc.if_else(stays_whole[made.begins], keys, shortened(keys))
     is_first = tokens.is_first[made.begins]
     fields = np.where(is_first, _FIELD[False, made.form], _FIELD[True, made.form])
-    return key_table(texts[tokens.reading[made.begins]], fields, keys)
+    return key_table(tokens.text[made.begins], fields, keys)
 
 
 def _whole(tokens: _Tokens, begins: Positions) -> Iterator[_Keys]:
@@ -119,16 +139,22 @@ def _whole(tokens: _Tokens, begins: Positions) -> Iterator[_Keys]:
     kana = tokens.spell(Spelling.KANA, at)
     yield _Keys("kana", at, kana)
 
+    spoken_at = at[tokens.need(Spelling.SPOKEN, at)]
+    spoken = tokens.spell(Spelling.SPOKEN, spoken_at)
+    yield _Keys("kana", spoken_at, spoken)
+
     # An input method reads the nn of "onna" and "konnyaku" as ん alone.
-    spoken = pc.replace_substring(tokens.spell(Spelling.SPOKEN, at), "NniY", "Ny")
-    spoken = pc.replace_substring_regex(spoken, "Nn([aiueo])", r"N\1")
-    differs = _mask(pc.not_equal(spoken, kana))
-    yield _Keys("kana", at[differs], spoken.filter(differs))
+    for places, keys in ((at, kana), (spoken_at, spoken)):
+        has_nn = _mask(pc.match_substring(keys, "Nn"))
+        keys = pc.replace_substring(keys.filter(has_nn), "NniY", "Ny")
+        yield _Keys("kana", places[has_nn], pc.replace_substring(keys, "Nn", "N"))
 
     # And it reads the single n of "kinen" as the start of ね, so such romaji is a key as it is.
     is_misread = _mask(pc.match_substring_regex(kana, "N[aiueoy]"))
     for spelling in (Spelling.HEPBURN, Spelling.HEPBURN_LONG, Spelling.KUNREI):
         wanted = at[tokens.need(spelling, at) | is_misread]
+        if spelling is Spelling.KUNREI:
+            wanted = wanted[tokens.is_likeliest[wanted]]
         romaji = tokens.spell(spelling, wanted)
         yield _Keys("latin", wanted, romaji)
         if spelling is Spelling.HEPBURN:
@@ -156,16 +182,20 @@ def _mixed(tokens: _Tokens, begins: Positions) -> Iterator[_Keys]:
     for form, head, tail, anyway in mixes:
         wanted = tokens.need(tail, cuts, ends) | anyway
         yield _Keys(form, at[wanted], tokens.mix(head, tail, at[wanted], cuts[wanted]))
-    wanted = tokens.need(Spelling.HEPBURN, cuts, ends) & at_word
+    wanted = tokens.need(Spelling.HEPBURN, cuts, ends) & at_word & tokens.is_likeliest[at]
     at, cuts = at[wanted], cuts[wanted]
     yield _Keys("latin", at, tokens.mix(Spelling.WRITTEN_LATIN, Spelling.HEPBURN, at, cuts))
 
     # People who write "tokyo" out of habit still spell out the long vowels of the next word.
+    begins = begins[tokens.is_likeliest[begins]]
     at, cuts = _cuts(tokens, begins[tokens.is_first[begins]], begins[~tokens.is_first[begins]])
-    wanted = tokens.need(Spelling.HEPBURN, at, cuts) & tokens.need(Spelling.HEPBURN, cuts)
+    has_long_tail = tokens.need(Spelling.HEPBURN, cuts) | tokens.ends_long[tokens.end[cuts] - 1]
+    wanted = tokens.need(Spelling.HEPBURN, at, cuts) & has_long_tail
     at, cuts = at[wanted], cuts[wanted]
     at, cuts = at[ranks(at) == 0], cuts[ranks(at) == 0]
     yield _Keys("latin", at, tokens.mix(Spelling.HEPBURN, Spelling.HEPBURN_LONG, at, cuts))
+    wanted = tokens.need(Spelling.HEPBURN, cuts)
+    at, cuts = at[wanted], cuts[wanted]
     yield _Keys("latin", at, tokens.mix(Spelling.HEPBURN_LONG, Spelling.HEPBURN, at, cuts))
 
 

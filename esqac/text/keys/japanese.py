@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from esqac.text.characters import HAN
-from esqac.text.folding import fold
+from esqac.text.characters import HAN, KANA
+from esqac.text.forms import CHARACTERS
 from esqac.text.keys.tokens import Slot, Spelling, Token, sounds
 from esqac.text.romaji import syllables
 from esqac.text.steps import replacer
@@ -28,6 +28,9 @@ _HEPBURN = "(?:sh|ch|j|ts|f|v)[aiueo]|w[ie]|ye|[fv]yu"
 
 _has_han = re.compile(f"[{HAN}]").search
 _has_kana = re.compile("[ぁ-ゖ]").search
+_has_loan_sound = re.compile("|".join(_LOAN_SOUNDS)).search
+_COMBINING = str.maketrans("゛゜", "\u3099\u309a")
+_LOOSE_MARKS = re.compile(f"[^{HAN}{KANA}]")
 _DOUBLED = re.compile("っ(?:(?=(c))|(?=([a-z])))?")
 _LONG_MARK = re.compile("([aiueo]?)ー+")
 _LONG_VOWEL = re.compile("(?<=a)a|(?<=u)u|(?<=e)e|(?<=o)[ou]|ー")
@@ -45,7 +48,8 @@ class _Word:
 
 def read_japanese(run: str, after_number: bool) -> list[Slot]:
     """The tokens of unspaced kanji and kana. After a number, 月 is がつ rather than つき."""
-    found = list(_words("5" * after_number + unicodedata.normalize("NFKC", run)))
+    plain = _LOOSE_MARKS.sub("", unicodedata.normalize("NFKC", run.translate(_COMBINING)))
+    found = list(_words("5" * after_number + plain))
     if after_number:
         if found[0].surface != "5":
             return read_japanese(run, after_number=False)
@@ -60,29 +64,37 @@ def read_japanese(run: str, after_number: bool) -> list[Slot]:
 def loan_reading(word: str) -> str | None:
     """How a word in Latin letters is said in Japanese, if the dictionary knows."""
     entries = _dictionary().lookup(word) if word.isalpha() else ()
-    return next((fold(entry.reading_form()) for entry in entries), None)
+    return next((CHARACTERS.apply(entry.reading_form()) for entry in entries), None)
 
 
 def japanese_token(literal: str, reading: str, starts_word: bool, spoken: str = "") -> Token:
-    """`literal` under a folded `reading`."""
-    spoken = (spoken or reading).translate(_SAME_SOUND)
-    hepburn = _romanise(spoken, _romaniser(f"{_KUNREI}|{_HEPBURN}"))
-    spellings = {
-        Spelling.KANA: sounds(reading),
-        Spelling.SPOKEN: sounds(spoken),
-        Spelling.HEPBURN: _LONG_VOWEL.sub("", hepburn),
-        Spelling.HEPBURN_LONG: _LONG_MARK.sub(r"\1\1", hepburn),
-        Spelling.KUNREI: _LONG_VOWEL.sub("", _romanise(spoken, _romaniser(_KUNREI))),
-    }
-    spellings[Spelling.WRITTEN_KANA] = sounds(literal)
-    needs = Spelling.KANA.value
-    if spellings[Spelling.HEPBURN] != spellings[Spelling.HEPBURN_LONG]:
-        needs |= Spelling.HEPBURN.value | Spelling.KUNREI.value
-    if any(sound in spoken for sound in _LOAN_SOUNDS):
-        needs |= Spelling.HEPBURN_LONG.value
+    """`literal` under a folded `reading`. `spoken` is how that sounds, where it differs."""
+    spellings, needs = _spellings(reading, (spoken or reading).translate(_SAME_SOUND))
     if _has_kana(literal):
         needs |= Spelling.WRITTEN_KANA.value
-    return Token(literal, starts_word, spellings, needs, is_converted=bool(_has_han(literal)))
+    short, long = spellings[Spelling.HEPBURN], spellings[Spelling.HEPBURN_LONG]
+    ends_long = short != long and long.startswith(short)
+    return Token(literal, starts_word, spellings, needs, bool(_has_han(literal)), ends_long)
+
+
+@lru_cache(_CACHED)
+def _spellings(reading: str, spoken: str) -> tuple[dict[Spelling, str], int]:
+    hepburn = _romanise(spoken, _HEPBURN)
+    spellings = {
+        Spelling.KANA: sounds(reading),
+        Spelling.HEPBURN: _LONG_VOWEL.sub("", hepburn),
+        Spelling.HEPBURN_LONG: _LONG_MARK.sub(lambda mark: mark[1] * 2, hepburn),
+        Spelling.KUNREI: _LONG_VOWEL.sub("", _romanise(spoken, _KUNREI)),
+    }
+    needs = [Spelling.KANA]
+    if spoken != reading:
+        spellings[Spelling.SPOKEN] = sounds(spoken)
+        needs.append(Spelling.SPOKEN)
+    if not spellings[Spelling.HEPBURN_LONG].startswith(spellings[Spelling.HEPBURN]):
+        needs += [Spelling.HEPBURN, Spelling.KUNREI]
+    if _has_loan_sound(spoken):
+        needs.append(Spelling.HEPBURN_LONG)
+    return spellings, sum(needs)
 
 
 def _words(run: str) -> Iterator[_Word]:
@@ -129,13 +141,13 @@ def _as_read(word: _Word) -> str:
 def _slot(
     surface: str, reading: str, kind: tuple[str, ...], starts_word: bool, in_compound: bool
 ) -> Slot:
-    literal = fold(surface)
+    literal = CHARACTERS.apply(surface)
     if not _has_han(surface):
         spoken = _PARTICLES.get(literal, "") if kind[0] == "助詞" else ""
         if kind[0] in ("感動詞", "接続詞") and literal.endswith(("ちは", "んは", "では")):
             spoken = literal[:-1] + "わ"
         return (japanese_token(literal, literal, starts_word, spoken),)
-    readings = [fold(reading) or literal]
+    readings = [CHARACTERS.apply(reading) or literal]
     if surface in _EVERYDAY:
         readings.insert(0, _EVERYDAY[surface])
     # A compound settles how its single kanji are read: 東京都 is never とうきょうみやこ.
@@ -148,7 +160,7 @@ def _slot(
 def _other_readings(surface: str, kind: tuple[str, ...]) -> list[str]:
     """The dictionary's readings of `surface`, those for the same kind of word first."""
     entries = [
-        (entry.part_of_speech()[:3], fold(entry.reading_form()))
+        (entry.part_of_speech()[:3], CHARACTERS.apply(entry.reading_form()))
         for entry in _dictionary().lookup(surface)
     ]
     if kind[1] != "固有名詞":
@@ -156,6 +168,7 @@ def _other_readings(surface: str, kind: tuple[str, ...]) -> list[str]:
         unwanted = "固有名詞" if len(surface) == 1 else "人名"
         entries = [entry for entry in entries if unwanted not in entry[0]]
     readings = [reading for _, reading in sorted(entries, key=lambda entry: entry[0] != kind)]
+    readings = [reading for reading in readings if reading[-1:] != "っ" or surface[-1] == "っ"]
     # A first sound is voiced only inside a compound (たな, だな), where Sudachi has seen to it.
     return [r for r in readings if r[:1] == _unvoiced(r)[:1] or _unvoiced(r) not in readings]
 
@@ -164,16 +177,17 @@ def _unvoiced(reading: str) -> str:
     return unicodedata.normalize("NFD", reading[:1])[:1] + reading[1:]
 
 
-def _romanise(kana: str, romaniser: Callable[[str], str]) -> str:
-    return _DOUBLED.sub(lambda next_: "t" if next_[1] else next_[2] or "", romaniser(kana))
+def _romanise(kana: str, system: str) -> str:
+    romaji = _romaniser(system)(kana)
+    return _DOUBLED.sub(lambda after: "t" if after[1] else after[2] or "", romaji)
 
 
 @cache
-def _romaniser(preferred: str) -> Callable[[str], str]:
-    """Kana to romaji: the `preferred` syllables, Hepburn's before Kunrei's where it has both."""
+def _romaniser(system: str) -> Callable[[str], str]:
+    """Kana to the syllables that `system` matches, and the rest to the other system's."""
     rules = dict(zip("ぁぃぅぇぉゐゑん ", [*"aiueoien", ""], strict=True)) | _LOAN_SOUNDS
-    for system in (_HEPBURN, preferred):
-        rules |= {kana: key for key, kana in syllables().items() if re.fullmatch(system, key)}
+    for pattern in (_KUNREI, _HEPBURN, system):
+        rules |= {kana: key for key, kana in syllables().items() if re.fullmatch(pattern, key)}
     return replacer(rules)
 
 

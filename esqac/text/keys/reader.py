@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations, islice
 
 from esqac.settings import Language
-from esqac.text.characters import BOUNDARY, HAN, KANA
+from esqac.text.characters import HAN, HANGUL_LETTERS, KANA
 from esqac.text.folding import fold, words, words_all
 from esqac.text.hangul import has_hangul, initials
 from esqac.text.keys.chinese import latin_token, read_chinese
@@ -24,7 +24,7 @@ _RUN = re.compile(f"([{_LETTERS}][{_LETTERS}\u3099-゜ﾞﾟ\ufe00-\ufe0f\U000e0
 _has_han = re.compile(f"[{HAN}]").search
 _has_kana = re.compile(f"[{KANA}]").search
 _LEADING_SYMBOLS = re.compile(r"[^\w ]+(?=\w)")
-_HANGUL_RUN = re.compile("([ㄱ-ㆎ가-힣]+)")
+_HANGUL_RUN = re.compile(f"([{HANGUL_LETTERS}]+)")
 
 
 class Reader:
@@ -54,7 +54,7 @@ class Reader:
         slots = [slot for word in text.split(" ") for slot in self._word(word, language)]
         readings = _choices(slots)
         if self._own:
-            parts = [slot[0].literal.replace(" ", "") for slot in slots]
+            parts = [slot[0][Spelling.LITERAL].replace(" ", "") for slot in slots]
             if self.has_own_reading(parts):
                 # Entries may overlap, as a whole query does with a word inside it.
                 for longest in (True, False):
@@ -97,7 +97,7 @@ class Reader:
                 at += 1
                 continue
             end = ends[-1 if longest else 0]
-            literal = "".join(slot[0].literal for slot in slots[at:end])
+            literal = "".join(slot[0][Spelling.LITERAL] for slot in slots[at:end])
             yield tuple(
                 self._own_token(literal, reading, slots[at][0].starts_word)
                 for reading in self._own["".join(parts[at:end])]
@@ -112,7 +112,6 @@ class Reader:
 
 def _read_other(piece: str, language: Language) -> Iterator[Slot]:
     """The tokens of text that is neither Chinese nor Japanese."""
-    piece = piece.replace(BOUNDARY, " ")
     for part in _HANGUL_RUN.split(piece):
         short = words(initials(part)) if has_hangul([part]) else None
         for place, word in enumerate(words(part)):

@@ -1,7 +1,6 @@
 """Tokens: the pieces of a query, each with its spellings. Keys are these, joined up."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import IntFlag, auto
 
 from esqac.text.forms import LONG_VOWELS, SOUNDS, UNSPACE
@@ -11,6 +10,7 @@ class Spelling(IntFlag):
     """A way to write a token."""
 
     LITERAL = auto()
+    """Its share of the query's start key, with the space that follows it there."""
     WRITTEN_KANA = auto()
     """As it stands, kanji included, in the kana form."""
     WRITTEN_LATIN = auto()
@@ -44,27 +44,40 @@ _STANDS_IN = {
 }
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Token:
-    """A word, or part of one, under one reading."""
+class Token(dict[Spelling, str]):
+    """A word, or part of one, under one reading: its text in each spelling.
 
-    literal: str
-    """Its share of the query's start key, with the space that follows it there."""
-    starts_word: bool
-    spellings: Mapping[Spelling, str] = field(default_factory=dict)
-    needs: int = 0
-    """The spellings in which a key that holds this token is worth its room."""
-    is_converted: bool = False
-    """Whether it is typed by its reading and then converted, as Han characters are."""
+    A spelling that was not given is worked out when first asked for.
+    """
 
-    def spelt(self, spelling: Spelling) -> str:
-        while spelling not in self.spellings and spelling in _STANDS_IN:
-            spelling = _STANDS_IN[spelling]
-        if spelling in self.spellings:
-            return self.spellings[spelling]
-        if spelling is Spelling.WRITTEN_KANA:
-            return sounds(self.literal)
-        return self.literal if spelling is Spelling.LITERAL else UNSPACE.apply(self.literal)
+    __slots__ = ("ends_long", "is_converted", "needs", "starts_word")
+
+    def __init__(
+        self,
+        literal: str,
+        starts_word: bool,
+        spellings: Mapping[Spelling, str] = {},
+        needs: int = 0,
+        is_converted: bool = False,
+        ends_long: bool = False,
+    ) -> None:
+        super().__init__(spellings)
+        self[Spelling.LITERAL] = literal
+        self.starts_word = starts_word
+        self.needs = needs
+        """The spellings in which a key that holds this token is worth its room."""
+        self.is_converted = is_converted
+        """Whether it is typed by its reading and then converted, as Han characters are."""
+        self.ends_long = ends_long
+        """Whether its romaji is shorter without long vowels, but only at the end."""
+
+    def __missing__(self, spelling: Spelling) -> str:
+        if spelling in _STANDS_IN:
+            self[spelling] = self[_STANDS_IN[spelling]]
+        else:
+            convert = sounds if spelling is Spelling.WRITTEN_KANA else UNSPACE.apply
+            self[spelling] = convert(self[Spelling.LITERAL])
+        return self[spelling]
 
 
 Slot = tuple[Token, ...]
