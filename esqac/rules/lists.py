@@ -23,6 +23,7 @@ _COLUMNS = {
     "area": "area region 地域 エリア",
     "genre": "genre category ジャンル カテゴリ カテゴリー",
 }
+_TOTALS = ("total", "grandtotal", "合計", "総計")
 _LEVELS = (
     # Column names in a parents file, from the innermost level outwards.
     "child 子 name area genre place エリア ジャンル",
@@ -42,6 +43,10 @@ def read_curated(file: File) -> tuple[Curated, ...]:
     """A catalogue: one text a line, or a table with text, reading, count, area and genre."""
     path = Path(file)
     table = read_table(path, _names_text, plain=True)
+    if not (table.header or table.rows):
+        raise EsqacError(
+            f"{path} is empty.\nTo withdraw the curated list, give a file with only the line: text"
+        )
     found = _columns(table.header) if table.header else _unnamed_columns(path, table)
     cells = {
         name: [
@@ -63,6 +68,8 @@ def read_curated(file: File) -> tuple[Curated, ...]:
                     text, readings, 1.0 if count is None else count, area or None, genre or None
                 )
             )
+    if "count" in found and entries and identity(entries[-1].text) in _TOTALS:
+        del entries[-1]  # A spreadsheet's last row.
     return tuple(entries)
 
 

@@ -60,6 +60,10 @@ def test_a_catalogue_in_a_workbook():
     assert files.read_curated("list.xlsx") == (Curated("007", count=12),)
 
 
+def test_a_row_of_totals_is_no_suggestion():
+    assert files.read_curated(saved("text,count\ntea,2\nTotal,2\n")) == (Curated("tea", count=2),)
+
+
 def test_readings_and_counts_need_no_header():
     assert files.read_curated(saved("東京\tとうきょう\t5\n大阪\n", "list.txt")) == (
         Curated("東京", ("とうきょう",), 5),
@@ -109,6 +113,7 @@ def test_adult_terms():
         (files.read_curated, "text,count\nsalt, pepper,4\n", "line 2: The row has 3"),
         (files.read_curated, 'text,count\n"a,1\nb,2\n', "line 2: a quote"),
         (files.read_curated, "sku,label\nA1,tea\n", "line 1: it is unclear"),
+        (files.read_curated, "\n", "is empty"),
         (files.read_readings, "東京,とうきょう\n大阪\n", "line 2: '大阪' has no reading"),
         (files.read_parents, "a,b\nb,c\nc,A\n", "line 3: 'c' lies within itself"),
         (files.read_parents, "a,b\nA,c\n", "line 2: 'A' has two parents"),
