@@ -5,6 +5,7 @@ import shlex
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from esqac.errors import EsqacError
 from esqac.logs.options import COLUMNS, LogOptions
@@ -111,5 +112,6 @@ def shown(text: str, limit: int = 60) -> str:
     return printable + "..." * (len(text) > limit)
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())

@@ -66,7 +66,7 @@ class Draft:
             d for d, now in self.days.items() if now.rows != self.before.days.get(d, Day()).rows
         }
         revision = token() if changed else self.before.revision
-        for day, made in join_clicks(self.disk, self.scratch, self.days, moved).items():
+        for day, made in join_clicks(self.disk, self.days, moved).items():
             if changed and (day in changed or made != self.days[day]):
                 made = replace(made, revision=revision)
             self.days[day] = made

@@ -98,7 +98,8 @@ class Intake:
 
     def _read(self, log: "LogFile | pd.DataFrame", stage: Callable[[pa.Table], None]) -> Tally:
         """A column named with --column must be in one of the logs, but need not be in all."""
-        reading, lacking = self.reading, []
+        reading = self.reading
+        lacking: list[MissingColumnError] = []
         while True:
             try:
                 tally = read_log(log, reading, self.key, stage)
