@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from esqac.text.characters import HAN, KANA
+from esqac.text.folding import fold
 from esqac.text.forms import CHARACTERS
 from esqac.text.keys.tokens import Slot, Spelling, Token, sounds
 from esqac.text.romaji import syllables
@@ -20,6 +21,8 @@ _CACHED = 1 << 16
 _EVERYDAY = {"日本": "にほん", "私": "わたし", "明日": "あした"}
 
 _CONTENT_WORDS = {"名詞", "代名詞", "形状詞", "形容詞", "動詞", "副詞", "接頭辞"}
+_DIGITS = ("", "いち", "に", "さん", "よん", "ご", "ろく", "なな", "はち", "きゅう")
+_NEVER_FIRST = "ーぁぃぅぇぉゃゅょァィゥェォャュョ"
 _PARTICLES = {"は": "わ", "へ": "え"}
 _SAME_SOUND = str.maketrans("ぢづを", "じずお")
 _LOAN_SOUNDS = {"てぃ": "ti", "でぃ": "di", "とぅ": "tu", "どぅ": "du", "うぉ": "wo", "でゅ": "dyu"}
@@ -31,6 +34,7 @@ _has_kana = re.compile("[ぁ-ゖ]").search
 _has_loan_sound = re.compile("|".join(_LOAN_SOUNDS)).search
 _COMBINING = str.maketrans("゛゜", "\u3099\u309a")
 _LOOSE_MARKS = re.compile(f"[^{HAN}{KANA}]")
+_STEM = re.compile(f"[ぁ-ゖ]*+[{HAN}]++([ぁ-ゖ]++)(?<!っ)(?=[{HAN}])")
 _DOUBLED = re.compile("っ(?:(?=(c))|(?=([a-z])))?")
 _LONG_MARK = re.compile("([aiueo]?)ー+")
 _LONG_VOWEL = re.compile("(?<=a)a|(?<=u)u|(?<=e)e|(?<=o)[ou]|ー")
@@ -46,18 +50,22 @@ class _Word:
     in_compound: bool = False
 
 
-def read_japanese(run: str, after_number: bool) -> list[Slot]:
-    """The tokens of unspaced kanji and kana. After a number, 月 is がつ rather than つき."""
+def read_japanese(run: str, number: str = "") -> list[Slot]:
+    """The tokens of unspaced kanji and kana, with the digits before them, which make 月 がつ."""
     plain = _LOOSE_MARKS.sub("", unicodedata.normalize("NFKC", run.translate(_COMBINING)))
-    found = list(_words("5" * after_number + plain))
-    if after_number:
-        if found[0].surface != "5":
-            return read_japanese(run, after_number=False)
-        del found[0]
+    found = _joined(list(_words(number + plain)))
+    if len(found) > 1 and _has_han(plain) and (entries := _dictionary().lookup(number + plain)):
+        # Sudachi sometimes cuts up a word that it knows, and misreads it: 三|日|月.
+        reading = "".join(word.reading for word in found)
+        if reading not in [entry.reading_form() for entry in entries]:
+            found = [_Word(number + plain, reading, entries[0].part_of_speech()[:3], True)]
     found[0].starts_word = True
     return [
-        _slot(word.surface, word.reading, word.kind, word.starts_word, word.in_compound)
-        for word in _joined(found)
+        slot
+        for word in found
+        for slot in _slots(
+            word.surface, word.reading, word.kind, word.starts_word, word.in_compound
+        )
     ]
 
 
@@ -106,6 +114,7 @@ def _words(run: str) -> Iterator[_Word]:
             kind[0] in _CONTENT_WORDS
             and kind[1] != "非自立可能"
             and not after_prefix
+            and not (kind[2] == "助数詞可能" and run[morpheme.begin() - 1].isascii())
             and (len(surface) > 2 or not "ぁ" <= min(surface) <= max(surface) <= "ゖ")
         )
         after_prefix = kind[0] == "接頭辞"
@@ -125,7 +134,8 @@ def _joined(words: list[_Word]) -> list[_Word]:
     joined = words[:1]
     for word in words[1:]:
         last = joined[-1]
-        if last.surface[-1:] in "っッ" or word.surface[:1] in "ーぁぃぅぇぉゃゅょァィゥェォャュョ":
+        spans = last.surface[-1:] in "っッ" or word.surface[:1] in _NEVER_FIRST
+        if spans and not last.surface.isascii():
             last.reading = _as_read(last) + _as_read(word)
             last.surface += word.surface
         else:
@@ -138,36 +148,65 @@ def _as_read(word: _Word) -> str:
 
 
 @lru_cache(_CACHED)
-def _slot(
+def _slots(
     surface: str, reading: str, kind: tuple[str, ...], starts_word: bool, in_compound: bool
-) -> Slot:
-    literal = CHARACTERS.apply(surface)
+) -> list[Slot]:
+    literal = fold(surface) if surface[0].isascii() else CHARACTERS.apply(surface)
+    if surface.isascii():
+        literal += " "
+        aloud = [japanese_token(literal, said, starts_word) for said in _said(surface)]
+        return [(Token(literal, starts_word), *aloud)]
     if not _has_han(surface):
         spoken = _PARTICLES.get(literal, "") if kind[0] == "助詞" else ""
         if kind[0] in ("感動詞", "接続詞") and literal.endswith(("ちは", "んは", "では")):
             spoken = literal[:-1] + "わ"
-        return (japanese_token(literal, literal, starts_word, spoken),)
-    readings = [CHARACTERS.apply(reading) or literal]
-    if surface in _EVERYDAY:
-        readings.insert(0, _EVERYDAY[surface])
+        return [(japanese_token(literal, literal, starts_word, spoken),)]
+
+    readings = [_EVERYDAY.get(surface, ""), CHARACTERS.apply(reading) or literal]
     # A compound settles how its single kanji are read: 東京都 is never とうきょうみやこ.
     if len(surface) > 1 or not in_compound:
-        readings += _other_readings(surface, kind)
+        readings += _other_readings(surface, kind, may_be_name=starts_word or "固有名詞" in kind)
+    if "血" in surface[1:] or "近" in surface[1:]:
+        # The dictionary has these as they sound; they are spelt はなぢ and みぢか.
+        readings.append("ぢ".join(readings[1].rsplit("じ", 1)))
     distinct = list(dict.fromkeys(filter(None, readings)))[:_MAX_READINGS]
-    return tuple(japanese_token(literal, reading, starts_word) for reading in distinct)
+    if len(distinct) > 1:
+        return [tuple(japanese_token(literal, reading, starts_word) for reading in distinct)]
+    return [
+        (japanese_token(part, reading, starts_word and not place),)
+        for place, (part, reading) in enumerate(_stems(literal, distinct[0]))
+    ]
 
 
-def _other_readings(surface: str, kind: tuple[str, ...]) -> list[str]:
+def _stems(literal: str, reading: str) -> list[tuple[str, str]]:
+    """A word cut where kanji follow its kana, as people convert it: お好み|焼き."""
+    stem = _STEM.match(literal)
+    if stem:
+        # Each kanji takes at least one kana, so the stem's own kana cannot come sooner.
+        found = reading.find(stem[1], stem.start(1))
+        end = found + len(stem[1])
+        if found > 0 and end < len(reading) and reading.count(stem[1], stem.start(1)) == 1:
+            return [(stem[0], reading[:end]), *_stems(literal[stem.end() :], reading[end:])]
+    return [(literal, reading)]
+
+
+def _said(digits: str) -> list[str]:
+    """How a number below 100 is said. Larger ones are typed as digits."""
+    if not digits.isdigit() or len(digits) > 2 or digits[0] == "0":
+        return []
+    tens, units = divmod(int(digits), 10)
+    return [_DIGITS[tens] * (tens > 1) + "じゅう" * (tens > 0) + _DIGITS[units]]
+
+
+def _other_readings(surface: str, kind: tuple[str, ...], may_be_name: bool) -> list[str]:
     """The dictionary's readings of `surface`, those for the same kind of word first."""
     entries = [
         (entry.part_of_speech()[:3], CHARACTERS.apply(entry.reading_form()))
         for entry in _dictionary().lookup(surface)
     ]
-    if kind[1] != "固有名詞":
-        # Nearly every kanji is also somebody's name, read in some way of its own.
-        unwanted = "固有名詞" if len(surface) == 1 else "人名"
-        entries = [entry for entry in entries if unwanted not in entry[0]]
-    readings = [reading for _, reading in sorted(entries, key=lambda entry: entry[0] != kind)]
+    entries.sort(key=lambda entry: (entry[0] != kind, "固有名詞" in entry[0]))
+    # Nearly every kanji is also somebody's name, read in some way of its own.
+    readings = [reading for of, reading in entries if may_be_name or "固有名詞" not in of]
     readings = [reading for reading in readings if reading[-1:] != "っ" or surface[-1] == "っ"]
     # A first sound is voiced only inside a compound (たな, だな), where Sudachi has seen to it.
     return [r for r in readings if r[:1] == _unvoiced(r)[:1] or _unvoiced(r) not in readings]

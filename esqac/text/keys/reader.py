@@ -23,6 +23,7 @@ _LETTERS = f"{HAN}{KANA}ｦ-ﾝ\u2f00-\u2fd5"
 _RUN = re.compile(f"([{_LETTERS}][{_LETTERS}\u3099-゜ﾞﾟ\ufe00-\ufe0f\U000e0100-\U000e01ef]*)")
 _has_han = re.compile(f"[{HAN}]").search
 _has_kana = re.compile(f"[{KANA}]").search
+_NUMBER = re.compile("[0-9０-９]+")
 _LEADING_SYMBOLS = re.compile(r"[^\w ]+(?=\w)")
 _HANGUL_RUN = re.compile(f"([{HANGUL_LETTERS}]+)")
 
@@ -64,11 +65,16 @@ class Reader:
     def _read_word(self, word: str, language: Language) -> list[Slot]:
         slots: list[Slot] = []
         pieces = _RUN.split(word)
+        number = ""
         for place, piece in enumerate(pieces):
             if place % 2 == 0:
-                slots += _read_other(piece, language) if piece else ()
+                is_counted = (
+                    language == "ja" and place + 1 < len(pieces) and _NUMBER.fullmatch(piece)
+                )
+                number = fold(piece) if is_counted else ""
+                slots += _read_other(piece, language) if piece and not number else ()
             elif language == "ja":
-                slots += read_japanese(piece, after_number=pieces[place - 1][-1:].isdigit())
+                slots += read_japanese(piece, number)
             elif not _has_han(folded := fold(piece)):
                 slots.append((japanese_token(folded, folded, starts_word=True),))
             elif language == "zh":
