@@ -178,6 +178,9 @@ def _failure(folder: Folder, what: str) -> EngineError:
     said = folder.log.read_text(encoding="utf-8", errors="replace").splitlines()
     lines = [line for line in said if line.strip() and not line.startswith(("\t", "WARNING"))]
     causes = [line for line in lines if re.search(r"Exception\b|Error\b|ERROR\]|memory", line)]
+    if lines and not any(line.startswith("[") for line in lines):
+        # Java itself gave up, and its last line is only a farewell.
+        causes = [" ".join(lines[:3])]
     if causes:
         cause = f": {causes[-1].removeprefix('Caused by: ')[:400]}"
     else:
