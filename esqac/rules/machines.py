@@ -35,6 +35,7 @@ SIGNS = "|".join(
     [
         rf"{_TAG_SIGN}\S*_|_\S*{_TAG_SIGN}|_(friday|monday|arrivals)",
         r"(?-i:[a-z]_[A-Z])|\butm|\pL\pP20\d{6}",
+        r"-\S*-(19|20)\d\d|-(19|20)\d\d\S*-|(19|20)\d\d\S*-\S*-",
         r"\d{5}[a-z]?[^a-z0-9].*\d{5}|\bb0[a-z0-9]{8}|[0-9a-f]{24}|[0-9a-f]{8}-[0-9a-f]{4}-",
         r"\b(eyj|akia|(sk|pk|ghp|xox[bp])[_-])|[=<{]|%[0-9a-f]{2}|\.\./|script:|union\b.*select",
     ]
@@ -56,6 +57,8 @@ def made_by_machine(cased: str) -> str | None:
 
 def _is_campaign_tag(text: str) -> bool:
     if _TRACKING.search(text) or _DASHED_TAG.fullmatch(text):
+        return True
+    if re.fullmatch(r"\w+(-\w+){2,}", text) and _TAG_WORD.search(text) and _TAG_DATE.search(text):
         return True
     # Names in code have underscores too, but no date and no sales talk.
     for word in text.split():

@@ -52,7 +52,7 @@ _DATE = re.compile(
 )
 _GROUPED_PHONE = re.compile(
     r"(?:1[ .-]?)?(?:\(\d{3}\) ?-?|[2-9]\d\d[ ./-]{1,3})\d{3}[ .-]{1,3}\d{4}"  # North America
-    r"|\d{3}-\d{3}-\d{4}|[2-9]\d\d[ -][2-9]\d{6}"
+    r"|[2-9]\d\d[ -][2-9]\d{6}"
     r"|\(\d{2,5}\) ?\d{3,5}[ .-]?\d{3,4}"  # an area code in brackets
     r"|1[3-9]\d[ -]\d{4}[ -]?\d{4}"  # China
     r"|[6-9]\d{4}[ -]\d{5}"  # India
@@ -158,6 +158,8 @@ def _has_phone(run: str, before: str, after: str) -> bool:
         return False
     if re.fullmatch(r"\d[\d -]{8,11}", run) and count == 9 and re.match(r"-?x\b", after):
         return False  # an ISBN whose check digit is X
+    if re.fullmatch(r"\d(?: \d{3}){3}", run):
+        return False  # a part's number, or a sum in billions
     # Digits joined to letters belong to a model's name.
     if re.search(r"[a-z][_-]?$", before):
         run = run.partition(" ")[2]
@@ -174,6 +176,8 @@ def _is_international(run: str) -> bool:
 
 def _is_phone(stretch: str) -> bool:
     digits = _digits(stretch)
+    if re.fullmatch(r"\d{3}-\d{3}-\d{4}", stretch):
+        return True
     if not 9 <= len(digits) <= 15 or _is_series(stretch):
         return False
     if stretch == digits:

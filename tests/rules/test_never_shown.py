@@ -28,7 +28,7 @@ UNFIT = {
         138 0013 8000 | 13800138000 | 98765 43210 | 612 34 56 78 | (11) 91234-5678
         8 800 555 35 35 | call 555-0143 | tel:0312345678 | 電話09012345678です
         iphone 15 090-1234-5678 | who called me from 202-555-0143? | 202-555-0143 x12
-        202–555–0143 | ٠٧٧٠٠٩٠٠١٢٣ | (+81) 90 1234 5678 | phone 2025550143
+        202–555–0143 | ٠٧٧٠٠٩٠٠١٢٣ | (+81) 90 1234 5678 | phone 2025550143 | 800-800-8000
     """,
     "card number": """
         4111111111111111 | 4111 1111 1111 1111 | 4111-1111-1111-1111 | 4111.1111.1111.1111
@@ -54,7 +54,7 @@ UNFIT = {
     "campaign tag": """
         laborday_videogames_20110902 | SpringSale_Garden | 20260301_launch | utm_source=news
         shoes?utm_campaign=spring | gclid=abc123 | q=shoes&page=2 | newsletter_week12
-        GiftIdeas_ForDad | summer-deals-email-20260701
+        GiftIdeas_ForDad | summer-deals-email-20260701 | cmp-2025-spring-sale
     """,
     "list of ids": """
         1234567 2345678 3456789 | 1234567,2345678 | sku12345 sku23456 sku34567
@@ -66,6 +66,7 @@ UNFIT = {
     "adult term": """
         porn | free PORN videos | pörno | xxx | xxx videos | sex | sex-toys | blowjob | pornhub.
         nude photos | エロ動画 | えろ動画 無料 | ｱﾀﾞﾙﾄﾋﾞﾃﾞｵ | 無料AV女優 | 免费色情电影 | 成人網站
+        エロ 動画 | アダルト 動画 | 成人 电影 | 야한 동영상
         야동 | 무료 야동을 | pornofilme kostenlos | videos de sexo | порно | food porn and porn
     """,
 }
@@ -87,7 +88,8 @@ FIT = """
     01.03.2026 - 31.03.2026 | 09.00-17.00 | 205/55 r16 | 1920x1080 | 120 x 60 x 75 | 0.5 0.7 0.9
     36 38 40 42 44 46 48 | 06 08 10 12 14 | 700 800 900 | 10000 20000 30000 mah | 1 000 000 000
     call of duty 2011 2012 | phone 2023 2024 | iphone 15 pro 256 | rtx 4090 24gb | 3.14159265358
-    xbox 360 250 2011 | canon 70-200 2.8 | 1+1 | +size dress | windows 10.0.19045.3803
+    xbox 360 250 2011 | canon 70-200 2.8 | 1+1 | +size dress | 0 986 479 098
+    windows 10.0.19045.3803
     sussex | sex education | Sex Pistols | moby dick | xxx large | nude heels | nude lipstick
     class | scunthorpe | cocktail | pussy willow | blue tits | unisex | analysis | super bowl xxx
     adult bike | adult video games | chicken breast | naked juice | ford escort | milford
