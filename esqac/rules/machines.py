@@ -35,7 +35,7 @@ SIGNS = "|".join(
     [
         rf"{_TAG_SIGN}\S*_|_\S*{_TAG_SIGN}|_(friday|monday|arrivals)",
         r"(?-i:[a-z]_[A-Z])|\butm|\pL\pP20\d{6}",
-        r"-\S*-(19|20)\d\d|-(19|20)\d\d\S*-|(19|20)\d\d\S*-\S*-",
+        r"-\S*-\S*(19|20)\d\d|-\S*(19|20)\d\d\S*-|(19|20)\d\d\S*-\S*-",
         r"\d{5}[a-z]?[^a-z0-9].*\d{5}|\bb0[a-z0-9]{8}|[0-9a-f]{24}|[0-9a-f]{8}-[0-9a-f]{4}-",
         r"\b(eyj|akia|(sk|pk|ghp|xox[bp])[_-])|[=<{]|%[0-9a-f]{2}|\.\./|script:|union\b.*select",
     ]
