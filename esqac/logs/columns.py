@@ -85,7 +85,8 @@ def match_columns(header: Sequence[str], reading: Reading) -> dict[str, int]:
         wanted += [("date", "date"), ("date", "day"), ("date", "日付")]
     for name, theirs in wanted:
         at = position(theirs)
-        if at is not None and at not in found.values() and named.get(name) != "":
+        free = at not in found.values() or theirs == name == "query"
+        if at is not None and free and named.get(name) != "":
             found.setdefault(name, at)
     return found
 

@@ -20,6 +20,7 @@ HEADER_WITHIN = 50
 
 _SEPARATORS = ",\t;|"
 _MAX_RECORD_LINES = 100
+_TIME = re.compile(r"\d{4}|\d[-/.:]\d")
 _QUOTED = r'"(?:[^"]|"")*"'
 
 
@@ -102,7 +103,9 @@ def _parse(block: Block, following: Block | None, taken: int, layout: _Layout) -
         elif text.strip(layout.separator + " \t\n\0\x1a") and not text.startswith("#"):
             too_long = len(text.encode()) > MAX_LINE_BYTES
             reason = "line over 1 MB" if too_long else "wrong number of fields"
-            broken.append(Broken(number, reason, text.rstrip("\n")[:1000]))
+            # A column that esqac does not read may hold anything, such as addresses.
+            all_read = len(set(layout.found.values())) == layout.width
+            broken.append(Broken(number, reason, text.rstrip("\n")[:1000] * all_read))
 
     if (odd & regular).any():
         ahead = pa.concat_arrays(
@@ -168,7 +171,7 @@ def _odd_record(lines: pa.Array, at: int, layout: _Layout) -> tuple[list[str] | 
     for length in range(1, min(_MAX_RECORD_LINES, len(lines) - at) + 1):
         line = lines[at + length - 1].as_py()
         # Two lines that are each a dated row of the right width are not one quoted cell.
-        if length > 1 and len(literal) == layout.width and _is_row(line, layout):
+        if length > 1 and _is_row(first, layout) and _is_row(line, layout):
             break
         text += line
         if '"' in line and (cells := _split(text, layout.separator)) is not None:
@@ -183,7 +186,7 @@ def _odd_record(lines: pa.Array, at: int, layout: _Layout) -> tuple[list[str] | 
 
 def _is_row(line: str, layout: _Layout) -> bool:
     cells = line.split(layout.separator)
-    return len(cells) == layout.width and bool(re.search(r"\d\d", cells[layout.found["time"]]))
+    return len(cells) == layout.width and bool(_TIME.search(cells[layout.found["time"]]))
 
 
 def _split(record: str, separator: str) -> list[str] | None:

@@ -5,6 +5,7 @@ import os
 import zoneinfo
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from esqac.errors import EsqacError
@@ -79,6 +80,7 @@ class LogOptions:
         return self.from_dict({**earlier.to_dict(), **self.to_dict(), "columns": columns})
 
 
+@cache
 def _zone_name(given: str) -> str:
     if given.upper() == "UTC":
         return "UTC"

@@ -129,9 +129,9 @@ def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
     if name is None:
         found = require_columns(log, header, reading)
         # An optional field may first appear far down the file.
-        columns = {n: (n,) for n in COLUMNS if n not in fields and n not in reading.options.columns}
-        columns |= {n: (theirs,) for n, theirs in reading.remembered.columns.items() if theirs}
-        columns = {n: names for n, names in columns.items() if n not in reading.given.columns}
+        seen = {*header, *(field.split(".")[0] for field in header)}
+        hoped = {n: reading.options.columns.get(n, n) for n in COLUMNS}
+        columns = {n: (theirs,) for n, theirs in hoped.items() if theirs and theirs not in seen}
         columns |= {column: (header[at],) for column, at in found.items()}
         unused = unused_names(header, found)
     else:

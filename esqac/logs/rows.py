@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from esqac.logs.cells import Chunk, as_text, for_distinct
+from esqac.logs.cells import Chunk, as_text, for_distinct, select
 from esqac.logs.ids import hash_ids
 from esqac.logs.numbers import read_numbers
 from esqac.logs.times import Clock, read_times
@@ -106,6 +106,9 @@ def check_rows(chunk: Chunk, clock: Clock, key: str) -> Rows:
 
 def _plain(column: pa.ChunkedArray) -> pa.Array:
     values = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if values.type == pa.uuid():
+        text = select("SELECT id::VARCHAR AS id FROM cells", pa.table({"id": values}))
+        return text["id"].combine_chunks()
     return values.dictionary_decode() if pa.types.is_dictionary(values.type) else values
 
 
@@ -146,6 +149,9 @@ def _label(name: str, text: pa.Array) -> pa.Array:
     if name == "clicked":
         text = pc.replace_substring_regex(text, r"^(\d+)\.0$", r"\1")
         text = pc.if_else(matching(r"-|null|none|nan|n/?a|\\N|false"), None, text)
+        if pc.all(matching("0|1")).as_py():
+            # A flag, not an id: 0 is no click.
+            text = pc.if_else(matching("0"), None, text)
     return pc.utf8_slice_codeunits(text, 0, MAX_TEXT_LENGTH)
 
 

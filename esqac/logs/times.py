@@ -279,4 +279,10 @@ def _by_pattern(text: pa.Array, pattern: str) -> pa.Table:
 def _local(utc: pa.Array, timezone: str) -> pa.Array:
     if timezone == "UTC":
         return utc
-    return pc.local_timestamp(utc.cast(pa.timestamp("us", timezone)))
+    # DuckDB brings its own zone rules; Arrow needs the system's, which slim images lack.
+    local = select(
+        "SELECT timezone($zone, make_timestamptz(epoch_us(utc))) AS time FROM cells",
+        pa.table({"utc": utc}),
+        zone=timezone,
+    )
+    return local["time"].combine_chunks()

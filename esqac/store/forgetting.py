@@ -13,7 +13,8 @@ from esqac.logs.columns import shown
 from esqac.logs.ids import hash_ids
 from esqac.store.disk import Disk, token
 from esqac.store.draft import Draft
-from esqac.store.manifest import Manifest, load_ledger
+from esqac.store.ledger import Ledger
+from esqac.store.manifest import Manifest
 from esqac.store.parts import database, scan
 from esqac.store.receipts import ForgetReceipt
 from esqac.store.rejects import purge_rejects
@@ -104,14 +105,11 @@ def forget(draft: Draft, users: Sequence[str]) -> ForgetReceipt:
     )
     after = draft.commit(replace(before, key_check=key_check, tombstones=name, rejects=rejects))
 
-    def searches(manifest: Manifest) -> int:
-        return sum(part.rows for day in manifest.days.values() for part in day.counted)
-
-    entries = load_ledger(disk.read(before.ledger)).entries if before.ledger else []
+    entries = Ledger.load(disk, before).entries.values()
     return ForgetReceipt(
         users=len(hashes),
         users_found=found,
-        searches_removed=searches(before) - searches(after),
+        searches_removed=before.searches - after.searches,
         days=sum(stored.rows != draft.day(day).rows for day, stored in before.days.items()),
         logs=tuple(dict.fromkeys(entry.path for entry in entries)),
     )

@@ -8,22 +8,20 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from esqac import progress
 from esqac.errors import EsqacError
 from esqac.logs import Log, LogOptions
 from esqac.logs.columns import Reading, shown
-from esqac.logs.files import find_files, look_at, stamp
+from esqac.logs.files import find_files
 from esqac.logs.times import AmbiguousDateError
-from esqac.store.disk import token
 from esqac.store.draft import Draft
 from esqac.store.forgetting import Tombstones
 from esqac.store.intake import Intake, Outcome
-from esqac.store.manifest import Entry, Ledger, Manifest, dump_ledger, load_ledger
+from esqac.store.ledger import Entry, Ledger
+from esqac.store.manifest import Manifest
 from esqac.store.receipts import IngestReport
 from esqac.store.rejects import KEPT_FILES, keep_rejects
+from esqac.store.versions import take_file
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,8 +33,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
     timezone = _check_timezone(before, reading, disk.root)
     found = list(_expand(logs, disk.root))
     key, key_check = disk.hash_key(before)
-    stored_ledger = disk.read(before.ledger) if before.ledger else dump_ledger(Ledger())
-    ledger = load_ledger(stored_ledger)
+    ledger = Ledger.load(disk, before)
     intake = Intake(draft, reading, key, Tombstones.load(disk, before), replacing, len(found))
 
     with progress.step("Reading logs", total=len(found)) as advance:
@@ -47,10 +44,6 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
             raise _empty(outcomes)
         rows_replaced = intake.keep_replaced()
 
-        ledger_name = before.ledger
-        if (data := dump_ledger(ledger)) != stored_ledger:
-            with disk.create(ledger_name := f"ledger/{token()}.json") as file:
-                file.write(data)
         tallies = [outcome.tally for outcome in outcomes]
         rejects = keep_rejects(disk, tallies)
         after = draft.commit(
@@ -59,7 +52,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
                 key_check=key_check,
                 options=intake.reading.options.to_dict(),
                 zoned=before.zoned or any(tally.zoned for tally in tallies),
-                ledger=ledger_name,
+                ledger=ledger.save(disk) or before.ledger,
                 rejects=(*before.rejects, *filter(None, [rejects]))[-KEPT_FILES:],
             )
         )
@@ -70,7 +63,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
         logs=len(found),
         logs_unchanged=len(unchanged),
         rows_read=sum(tally.rows for tally in tallies),
-        searches_added=max(0, _searches(after) - _searches(before) + rows_replaced),
+        searches_added=max(0, after.searches - before.searches + rows_replaced),
         rows_known=sum(o.known for o in outcomes) + sum(entry.rows for entry in unchanged),
         rejected=dict(sum((tally.reasons for tally in tallies), Counter[str]())),
         rejects_path=disk.path(rejects) if rejects else None,
@@ -135,95 +128,8 @@ def _take_all(
 
 def _take(intake: Intake, ledger: Ledger, log: "Path | pd.DataFrame") -> Outcome | Entry:
     if isinstance(log, Path):
-        return _take_file(intake, ledger, log)
-    ledger.last_log += 1
-    return intake.take(log, ledger.last_log, ())
-
-
-def _take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
-    """Read a file, unless the ledger shows that it was read already: then its entry."""
-    place, stamped = str(path.resolve()), stamp(path)
-
-    def is_settled(entry: Entry) -> bool:
-        # How the first rows are read does not depend on how many bad ones are allowed.
-        then = replace(LogOptions.from_dict(entry.options), max_bad=None)
-        return replace(intake.reading.given, max_bad=None).over(then) == then
-
-    for entry in ledger.entries if stamped and not intake.replacing else ():
-        if entry.stamp == stamped and entry.path == place and is_settled(entry):
-            return entry
-    file = look_at(path, [entry.size for entry in ledger.entries])
-    same = next((entry for entry in ledger.entries if entry.digest == file.digest), None)
-    if same and not intake.replacing and is_settled(same):
-        if stamped and (same.path == place or not Path(same.path).exists()):
-            ledger.entries[ledger.entries.index(same)] = replace(same, path=place, stamp=stamped)
-        return same
-
-    # One equal first row under another name is as likely to be another server's.
-    earlier = [
-        entry
-        for entry in ledger.entries
-        if entry.digest in file.beginnings and (entry.path == place or entry.rows > 1)
-    ]
-    for entry in earlier:
-        if entry.open_line and file.beginnings[entry.digest]:
-            _retract(intake.draft, entry, entry.open_line)
-    versions = [*earlier, same] if same else earlier
-    if not intake.replacing:
-        # Other options than last time: the file is read afresh, in place of its old reading.
-        for entry in versions:
-            if not is_settled(entry):
-                _retract(intake.draft, entry)
-    kin = {
-        stream
-        for entry in versions
-        if entry is same or entry.path == place
-        for stream in entry.streams
-    }
-
-    ledger.last_log += 1
-    outcome = intake.take(file, ledger.last_log, () if intake.replacing else kin)
-    options = intake.reading.options.to_dict()
-    ledger.entries[:] = [
-        replace(entry, options=options, open_line=None) if entry in earlier else entry
-        for entry in ledger.entries
-        if entry is not same
-    ]
-    if outcome.tally.good:
-        ledger.entries.append(
-            Entry(
-                logs=[
-                    *(log for entry in versions for log in entry.logs if entry is same),
-                    ledger.last_log,
-                ],
-                streams=outcome.streams,
-                path=place,
-                stamp=stamped,
-                size=file.size,
-                digest=file.digest,
-                options=options,
-                rows=outcome.tally.good,
-                days=[day.isoformat() for day in outcome.days[:1] + outcome.days[-1:]],
-                open_line=outcome.tally.open_line,
-            )
-        )
-    return outcome
-
-
-def _retract(draft: Draft, entry: Entry, line: int | None = None) -> None:
-    """Take back the rows that a file added, or the one from `line`."""
-
-    def unwanted(rows: pa.Table) -> pa.Array:
-        added = pc.is_in(rows["log"], pa.array(entry.logs, pa.int32()))
-        return added if line is None else pc.and_(added, pc.equal(rows["line"], line))
-
-    for day in list(draft.days):
-        if entry.days and entry.days[0] <= day.isoformat() <= entry.days[-1]:
-            draft.remove(day, unwanted)
-
-
-def _searches(manifest: Manifest) -> int:
-    return sum(part.rows for day in manifest.days.values() for part in day.counted)
+        return take_file(intake, ledger, log)
+    return intake.take(log, ledger.next_log(), ())
 
 
 def _empty(outcomes: Sequence[Outcome]) -> EsqacError:

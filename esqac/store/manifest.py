@@ -1,8 +1,8 @@
-"""The stored format: a manifest that names immutable files, and a ledger of the logs read."""
+"""The stored format: one manifest, which names immutable files."""
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Any
 
@@ -81,33 +81,13 @@ class Manifest:
     rejects: tuple[str, ...] = ()
     days: Mapping[date, Day] = field(default_factory=dict)
 
+    @property
+    def searches(self) -> int:
+        return sum(part.rows for day in self.days.values() for part in day.counted)
+
     def files(self) -> set[str]:
         parts = (part.name for day in self.days.values() for part in day.parts())
         return {*parts, *self.rejects, *filter(None, (self.ledger, self.tombstones))}
-
-
-@dataclass(frozen=True)
-class Entry:
-    """The ledger's line for one version of one file."""
-
-    logs: list[int]
-    """The numbers under which its rows are stored: one for each time it was read."""
-    streams: list[int]
-    path: str
-    stamp: str | None
-    size: int
-    digest: str
-    options: dict[str, Any]
-    rows: int
-    days: list[str]
-    """The first and the last."""
-    open_line: int | None = None
-
-
-@dataclass
-class Ledger:
-    last_log: int = 0
-    entries: list[Entry] = field(default_factory=list)
 
 
 def dump_manifest(manifest: Manifest) -> bytes:
@@ -141,12 +121,3 @@ def load_manifest(data: bytes, place: object) -> Manifest:
         raise EsqacError(
             f"{place} is damaged.\nRestore the store from a backup, or ingest into a new --store."
         ) from None
-
-
-def dump_ledger(ledger: Ledger) -> bytes:
-    return json.dumps(asdict(ledger)).encode()
-
-
-def load_ledger(data: bytes) -> Ledger:
-    values = json.loads(data)
-    return Ledger(values["last_log"], [Entry(**entry) for entry in values["entries"]])

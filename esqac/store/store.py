@@ -134,6 +134,7 @@ class Store:
         with self._disk.explaining():
             if not self._disk.path(note).is_file():
                 return None
+            self._disk.manifest()  # refuses a newer format
             try:
                 return dict(json.loads(self._disk.read(note)))
             except (ValueError, TypeError):

@@ -1,7 +1,11 @@
 import bz2
+import csv
 import gzip
+import io
 import json
 import lzma
+import random
+import uuid
 import zipfile
 from datetime import date, datetime
 
@@ -90,6 +94,19 @@ def test_quotes_never_swallow_rows_wherever_blocks_end(read, monkeypatch, block)
     assert ",9,unreadable time,never," in read.report.rejects_path.read_text()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_whatever_a_csv_writer_writes_comes_back(read, monkeypatch, seed):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 4096)
+    chance, text = random.Random(seed), io.StringIO()
+    pieces = ["a", "é", "東", '"', '""', ",", ";", "\t", "\n", " ", "\\", "#", "12", "'"]
+    cells = ["".join(chance.choices(pieces, k=chance.randrange(6))) + "z" for _ in range(1200)]
+    rows = [(cells[n], 1773522309 + n, cells[n + 600]) for n in range(600)]
+    quoting = csv.QUOTE_ALL if seed % 2 else csv.QUOTE_MINIMAL
+    writer = csv.writer(text, delimiter=",;\t"[seed % 3], quoting=quoting)
+    writer.writerows([("query", "time", "area"), *rows])
+    assert read(text.getvalue(), "query, area") == [(q.strip(), a.strip()) for q, _, a in rows]
+
+
 def test_parquet_and_dataframes(read, tmp_path):
     frame = pd.DataFrame(ROWS, columns=["time", "query", "count"])
     frame.to_parquet(tmp_path / "log.parquet")
@@ -109,6 +126,15 @@ def test_a_dataframe_may_mix_types_and_zones(read):
     times = [pd.Timestamp("2026-03-01 23:00Z"), "2026-03-03", datetime(2026, 3, 4, 23)]
     frame = pd.DataFrame({"time": times, "query": [123, "a", None], "user": None})
     assert read(frame, "day(day), query", timezone="Asia/Tokyo") == [(2, "123"), (3, "a")]
+
+
+def test_ids_may_be_uuids_and_clicked_a_flag(read):
+    user = uuid.UUID(int=7)
+    frame = pd.DataFrame(
+        {"time": "2026-03-01", "query": ["a", "b"], "user": user, "clicked": [0, 1]}
+    )
+    assert read(frame, "clicks") == [0, 1]
+    assert read.store.forget([str(user)]).searches_removed == 2
 
 
 def test_a_partition_folder_gives_its_column(read, tmp_path):

@@ -1,5 +1,6 @@
 import gzip
 import random
+import time
 from collections import Counter
 from datetime import datetime, timedelta
 
@@ -7,7 +8,7 @@ import pandas as pd
 import pytest
 
 from esqac.logs import LogOptions
-from esqac.store import intake
+from esqac.store import intake, versions
 
 HEADERS = {
     "users": "time,user,query",
@@ -23,13 +24,13 @@ def rows_of(kind, seed, size=120, days=4):
     chance = random.Random(seed)
     rows = []
     for minute in sorted(chance.randrange(days * 1440) // 20 * 20 for _ in range(size)):
-        time, query = datetime(2026, 3, 1) + timedelta(minutes=minute), chance.choice("aabbcdé")
+        when, query = datetime(2026, 3, 1) + timedelta(minutes=minute), chance.choice("aabbcdé")
         rows.append(
             {
-                "users": f"{time},{seed}0{chance.randrange(3)},{query}{query}",
-                "anonymous": f"{time},{query}{query}",
-                "dates only": f"{time.date()},{query}{query}",
-                "counts": f"{time.date()},{query}{minute % 7},{chance.choice([1, 1, 12])}",
+                "users": f"{when},{seed}0{chance.randrange(3)},{query}{query}",
+                "anonymous": f"{when},{query}{query}",
+                "dates only": f"{when.date()},{query}{query}",
+                "counts": f"{when.date()},{query}{minute % 7},{chance.choice([1, 1, 12])}",
             }[kind]
         )
     return rows
@@ -66,6 +67,16 @@ def test_an_unchanged_file_is_not_parsed(store, log, monkeypatch):
     assert store.ingest([path.rename(path.with_name("b.csv"))]).logs_unchanged == 1
 
 
+def test_an_untouched_file_is_not_even_opened(store, log, monkeypatch):
+    path = log("a.csv", "time,query", "2026-03-01,a")
+    monkeypatch.setattr(time, "time", lambda: path.stat().st_ctime + 60)
+    store.ingest([path])
+    with monkeypatch.context() as patch:
+        patch.setattr(versions, "look_at", None)
+        assert store.ingest([path]).logs_unchanged == 1
+    assert store.ingest([log("a.csv", "time,query", "2026-03-01,b")]).searches_added == 1
+
+
 @each_kind
 @pytest.mark.parametrize("renamed", [False, True])
 def test_a_file_grows_and_is_cut_anywhere(store, counts, tmp_path, kind, renamed):
@@ -77,6 +88,15 @@ def test_a_file_grows_and_is_cut_anywhere(store, counts, tmp_path, kind, renamed
         path = tmp_path / f"{cut * renamed}.csv"
         path.write_bytes(data[:cut])
         store.ingest([path])
+    assert counts() == totals(kind, rows)
+
+
+@each_kind
+def test_a_copy_cut_short_comes_after_the_whole(store, log, counts, tmp_path, kind):
+    rows = rows_of(kind, 9, size=20, days=1)
+    whole = log("a.csv", HEADERS[kind], *rows)
+    (tmp_path / "b.csv").write_text("\n".join([HEADERS[kind], *rows[:9]])[:-1], encoding="utf-8")
+    store.ingest([whole, tmp_path / "b.csv"])
     assert counts() == totals(kind, rows)
 
 

@@ -1,0 +1,94 @@
+"""Files that come again: unchanged, grown, or to be read with other options."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from esqac.errors import EsqacError
+from esqac.logs.files import LogFile, look_at, stamp
+from esqac.store.draft import Draft
+from esqac.store.intake import Intake, Outcome
+from esqac.store.ledger import Entry, Ledger
+
+
+def take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
+    """Read a file, unless the ledger shows that it was read already: then give its entry."""
+    place, stamped, given = str(path.resolve()), stamp(path), intake.reading.given
+    same = ledger.entries.get(ledger.stamps.get((place, stamped), "")) if stamped else None
+    if same and not intake.replacing and same.was_read_with(given):
+        return same
+    file = look_at(path, [entry.size for entry in ledger.entries.values()])
+    same = ledger.entries.get(file.digest)
+    if same and not intake.replacing and same.was_read_with(given):
+        if stamped and (same.path == place or not Path(same.path).exists()):
+            ledger.entries[file.digest] = replace(same, path=place, stamp=stamped)
+        return same
+
+    opening = hashlib.sha256(b"\n".join(file.head.split(b"\n")[:2])).hexdigest()[:16]
+    if not (same or intake.replacing) and file.head.count(b"\n") > 2:
+        for entry in ledger.entries.values():
+            if entry.opening == opening and entry.was_read_with(given) and _begins(entry, file):
+                return entry
+
+    begun = [ledger.entries[digest] for digest in file.beginnings if digest in ledger.entries]
+    # One equal first row under another name is as likely to be another server's.
+    shorter = [entry for entry in begun if entry.path == place or entry.rows > 1]
+    for entry in shorter:
+        if entry.open_line and file.beginnings[entry.digest]:
+            _retract(intake.draft, entry, entry.open_line)
+            ledger.entries[entry.digest] = replace(entry, open_line=None)
+
+    options, kin = intake.reading.options.to_dict(), set()
+    for entry in [] if intake.replacing else filter(None, [*shorter, same]):
+        if not entry.was_read_with(given):
+            _retract(intake.draft, entry)
+            ledger.entries[entry.digest] = replace(ledger.entries[entry.digest], options=options)
+        if entry is same or entry.path == place:
+            kin.update(entry.streams)
+
+    number = ledger.next_log()
+    outcome = intake.take(file, number, kin)
+    if outcome.tally.good:
+        ledger.entries[file.digest] = Entry(
+            logs=[*(same.logs if same else ()), number],
+            streams=outcome.streams,
+            path=place,
+            stamp=stamped,
+            size=file.size,
+            digest=file.digest,
+            opening=opening,
+            options=options,
+            rows=outcome.tally.good,
+            days=[day.isoformat() for day in outcome.days[:1] + outcome.days[-1:]],
+            open_line=outcome.tally.open_line,
+        )
+    return outcome
+
+
+def _begins(whole: Entry, copy: LogFile) -> bool:
+    """Whether `copy` was taken of a file that was read, while that was still being written.
+
+    Such a copy may end in half a row, which no stored row would match.
+    """
+    if whole.size <= copy.size or not Path(whole.path).is_file():
+        return False
+    try:
+        now = look_at(Path(whole.path), [copy.size, whole.size])
+    except EsqacError:
+        return False
+    return {copy.digest, whole.digest} <= {now.digest, *now.beginnings}
+
+
+def _retract(draft: Draft, entry: Entry, line: int | None = None) -> None:
+    """Take back the rows that a file added, or the one from `line`."""
+
+    def unwanted(rows: pa.Table) -> pa.Array:
+        added = pc.is_in(rows["log"], pa.array(entry.logs, pa.int32()))
+        return added if line is None else pc.and_(added, pc.equal(rows["line"], line))
+
+    for day in list(draft.days):
+        if entry.days and entry.days[0] <= day.isoformat() <= entry.days[-1]:
+            draft.remove(day, unwanted)
