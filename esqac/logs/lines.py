@@ -16,6 +16,7 @@ from esqac.logs.files import LogFile
 MAX_LINE_BYTES = 1 << 20
 
 _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be"]
+_LOOKS_WIDE = re.compile(rb"^\xff\xfe|^\xfe\xff|(?:[^\0]\0{1,3}){6}")
 _NARROW = ["cp932", "gb18030", "cp1252"]
 _SAMPLE_LINES = 1000
 
@@ -41,7 +42,7 @@ class Block:
 def encoding_of(file: LogFile, reading: Reading) -> str:
     if reading.given.encoding:
         return reading.given.encoding
-    if b"\0" in file.head[:64] or file.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if _LOOKS_WIDE.search(file.head):
         sample, candidates = file.head, _WIDE
     else:
         sample, candidates = _foreign_words(file), _NARROW

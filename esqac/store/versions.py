@@ -69,9 +69,9 @@ def take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
 
 
 def _begins(whole: Entry, copy: LogFile) -> bool:
-    """Whether `copy` was taken of a file that was read, while that was still being written.
+    """Whether `copy` is a file that was read, cut off within a line.
 
-    Such a copy may end in half a row, which no stored row would match.
+    No stored row would match its half row, so comparing rows would take it for another log.
     """
     if whole.size <= copy.size or not Path(whole.path).is_file():
         return False
@@ -79,7 +79,7 @@ def _begins(whole: Entry, copy: LogFile) -> bool:
         now = look_at(Path(whole.path), [copy.size, whole.size])
     except EsqacError:
         return False
-    return {copy.digest, whole.digest} <= {now.digest, *now.beginnings}
+    return now.beginnings.get(copy.digest, False) and whole.digest in (now.digest, *now.beginnings)
 
 
 def _retract(draft: Draft, entry: Entry, line: int | None = None) -> None:

@@ -25,6 +25,7 @@ ALL = "day, query, count"
     [
         CLEAN,
         CLEAN.rstrip(),
+        CLEAN.replace("007", "007\0\xa0"),
         *(CLEAN.replace(",", separator) for separator in ("\t", ";", "|", ", ")),
         *(CLEAN.replace("\n", ending) for ending in ("\r\n", "\r", "\n\n", "\n,,\n", ",\n")),
         *(CLEAN.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-32")),
