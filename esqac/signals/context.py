@@ -1,7 +1,6 @@
 """The area and the genre signal: recent searches in each context, and in those above it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -9,12 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from esqac import text
+from esqac.signals.entries import ContextSignal
 from esqac.signals.scale import context_levels
 from esqac.vocabulary.choice import Vocabulary
 from esqac.vocabulary.floor import Floor
 from esqac.vocabulary.history import History
 from esqac.vocabulary.periods import Calendar
-from esqac.vocabulary.tally import Contexts, Measure, tally
+from esqac.vocabulary.tally import Contexts, Measure, Sum, tally
 
 THIN = 100
 """The searches of its own at which a context takes half as much from its parent as it could."""
@@ -23,15 +23,7 @@ MAX_BORROWED = 500_000
 """Entries that all thin contexts together take from their parents."""
 
 _SHARPNESS = 4
-
-
-@dataclass(frozen=True)
-class Entries:
-    names: tuple[str, ...]
-    suggestion: NDArray[np.int32]
-    name: NDArray[np.int32]
-    level: NDArray[np.uint8]
-    count: NDArray[np.float32]
+"""Counts in a context are small, so that being searched there at all must say more."""
 
 
 def context_signal(
@@ -40,7 +32,7 @@ def context_signal(
     calendar: Calendar,
     floor: Floor,
     vocabulary: Vocabulary,
-) -> Entries:
+) -> ContextSignal:
     rules = history.rules
     logged = history.areas if column == "area" else history.genres
     parents = rules.area_parents if column == "area" else rules.genre_parents
@@ -57,7 +49,10 @@ def context_signal(
     of_name = np.array([context[name] for name in logged], np.int32)
     contexts = Contexts(column, of_name, parent, int(depth.max(initial=0)) + 1)
     groups = vocabulary.suggestion if len(logged) > 1 else np.full(len(history.spellings), -1)
-    sums = {"count": (Measure.SEARCHES, _decay(calendar)), "all": (Measure.SEARCHES, 1.0)}
+    sums: dict[str, Sum] = {
+        "count": (Measure.SEARCHES, _decay(calendar)),
+        "all": (Measure.SEARCHES, 1.0),
+    }
     own = tally(history.searches, groups, len(vocabulary.shown), floor, sums, contexts)
     entries = pd.DataFrame(
         {"suggestion": own.group, "context": own.context, "count": own.sums["count"]}
@@ -82,11 +77,14 @@ def context_signal(
     entries = _with_borrowed(entries, parent, depth, unit)
     used = np.bincount(entries["context"], minlength=len(parent)) > 0
     names = _names(history, column, len(calendar.dates), spelt, context)
-    counts = entries["count"].to_numpy(np.float32)
-    return Entries(
+    suggestion, name = (entries[part].to_numpy(np.int32) for part in ("suggestion", "context"))
+    # They are nearly in order, which a stable sort is quick to finish.
+    order = np.argsort(suggestion.astype(np.int64) << 32 | name, kind="stable")
+    counts = entries["count"].to_numpy(np.float32)[order]
+    return ContextSignal(
         tuple(names[at] for at in np.flatnonzero(used).tolist()),
-        entries["suggestion"].to_numpy(np.int32),
-        (np.cumsum(used, dtype=np.int32) - 1)[entries["context"]],
+        suggestion[order],
+        (np.cumsum(used, dtype=np.int32) - 1)[name[order]],
         context_levels(counts, unit / _SHARPNESS),
         counts,
     )
@@ -94,7 +92,7 @@ def context_signal(
 
 def _decay(calendar: Calendar) -> NDArray[np.float64]:
     """Quick at first, for places with much traffic, and then slow, for those with little."""
-    return 1 / (1 + calendar.ages / 2)
+    return (1 + calendar.ages / 2) ** -1.5
 
 
 def _depths(parent: NDArray[np.int32]) -> NDArray[np.int64]:
@@ -117,7 +115,7 @@ def _with_borrowed(
         return entries
     own = entries.groupby("context")["count"].agg(["sum", "max"]).reindex(range(len(parent)))
     leaning = (THIN / (THIN + own["sum"].fillna(0) / unit)).to_numpy()
-    thin = (depth > 0) & (leaning > 0.05)
+    thin = (depth > 0) & (leaning > 0.1)
     each = int(np.clip(MAX_BORROWED // max(thin.sum(), 1), 20, 10_000))
     for generation in range(1, depth.max() + 1):
         children = np.flatnonzero(thin & (depth == generation))

@@ -1,4 +1,7 @@
-"""Every signal, declared once. The mapping, the templates and the scorer follow from this."""
+"""Every signal, declared once. The mapping, the templates and the scorer follow from this.
+
+`general` and `context` compute them. The client imports this module, so it stays light.
+"""
 
 from dataclasses import dataclass
 
@@ -26,16 +29,17 @@ class Signal:
 
 GENERAL = (
     Signal("popularity", "searches over the whole log", 1.0),
-    Signal("recent", "searches of late", 1.0),
+    Signal("recent", "searches of late", 0.5),
     Signal("latest", "searches in the last period or two", 0.5),
-    Signal("trend", "change from the period before, beyond noise", 0.25),
-    Signal("weekday", "searches on the same day of the week", 0.25),
+    Signal("steady", "recent days with any search", 0.25),
+    Signal("trend", "change from the period before, beyond noise", 0.5),
+    Signal("weekday", "searches on the same day of the week", 0.125),
     Signal("season", "searches at this time a year ago", 0.5),
     Signal("value", "revenue, else clicks", 0.25),
 )
 
-AREA = Signal("area", "searches in the area asked for", 2.0)
-GENRE = Signal("genre", "searches in the genre asked for", 2.0)
+AREA = Signal("area", "searches in the area asked for", 4.0)
+GENRE = Signal("genre", "searches in the genre asked for", 4.0)
 CONTEXT = (AREA, GENRE)
 
 SIGNALS = GENERAL + CONTEXT

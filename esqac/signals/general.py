@@ -59,7 +59,7 @@ def general_sums(calendar: Calendar, searches_by_day: NDArray[np.float64]) -> di
     curves = {
         "all": np.ones(len(ages)),
         "recent": recent,
-        "latest": 0.5**rank,
+        "latest": (1.0 + rank) ** -2,
         "now": rank == 0,
         "before": (rank > 0) * 0.5 ** (rank - 1.0),
         "weekday": slow * same_weekday,
@@ -71,7 +71,11 @@ def general_sums(calendar: Calendar, searches_by_day: NDArray[np.float64]) -> di
         name: (Measure.SEARCHES, curve.astype(np.float64)) for name, curve in curves.items()
     }
     lasting = np.maximum(slow, 1e-9)
-    return sums | {"revenue": (Measure.VALUE, lasting), "clicks": (Measure.CLICKS, lasting)}
+    return sums | {
+        "days": (Measure.DAYS, 0.5 ** (ages / 14)),
+        "revenue": (Measure.VALUE, lasting),
+        "clicks": (Measure.CLICKS, lasting),
+    }
 
 
 def general_signals(
@@ -154,6 +158,7 @@ _COMPUTE: dict[str, Callable[[Counted], Computed]] = {
     "popularity": _plain("all"),
     "recent": _plain("recent"),
     "latest": _plain("latest"),
+    "steady": lambda facts: (facts.sums["days"], doublings(facts.sums["days"], 1)),
     "trend": _trend,
     "weekday": _weekday,
     "season": _year_ago,

@@ -19,7 +19,7 @@ def levels(doublings: NDArray[np.floating]) -> NDArray[np.int16]:
 
 
 def doublings(counts: NDArray[np.floating], unit: float) -> NDArray[np.floating]:
-    return np.log2(1 + np.maximum(counts, 0) / np.float32(unit))
+    return np.asarray(np.log2(1 + np.maximum(counts, 0) / np.float32(unit)))
 
 
 def context_levels(counts: NDArray[np.floating], unit: float) -> NDArray[np.uint8]:
@@ -40,4 +40,4 @@ def change(count: Counts, other: Counts, ratio: float) -> NDArray[np.floating]:
     higher, lower = np.maximum(count, expected), np.minimum(count, expected)
     sure = np.maximum(np.sqrt(higher) - margin, 0) ** 2
     size = np.maximum(np.log2((sure + 1) / (lower + 1)) - _DRIFT, 0)
-    return np.where(count > expected, size, -size)
+    return np.asarray(np.where(count > expected, size, -size))

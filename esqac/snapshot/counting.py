@@ -1,12 +1,11 @@
 """From a store to a snapshot."""
 
 from datetime import date
-from typing import Literal
+from typing import Final
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from esqac import text
 from esqac.progress import step
@@ -16,7 +15,7 @@ from esqac.signals.context import context_signal
 from esqac.signals.declared import GENERAL
 from esqac.signals.general import general_signals, general_sums
 from esqac.snapshot.keys import NO_KEYS, suggestion_keys
-from esqac.snapshot.model import ContextSignal, Snapshot
+from esqac.snapshot.model import Snapshot
 from esqac.store import Store
 from esqac.vocabulary.choice import choose
 from esqac.vocabulary.endings import NO_ENDINGS, endings
@@ -28,6 +27,7 @@ from esqac.vocabulary.tally import tally
 _DEFAULTS = BuildSettings()
 _NO_RULES = Rules()
 _POPULARITY = [signal.name for signal in GENERAL].index("popularity")
+_CONTEXTS: Final = ("area", "genre")
 _LANGUAGE_SAMPLE = 50_000
 
 
@@ -72,29 +72,22 @@ def snapshot_of(
 
         # The sort is stable, and the vocabulary is in the order of its texts.
         order = np.lexsort((-counts[:, _POPULARITY], -levels.sum(axis=1)))
-        ordinal = np.empty(count, np.int32)
-        ordinal[order] = np.arange(count)
-
-        def in_context(column: Literal["area", "genre"]) -> ContextSignal:
-            found = context_signal(column, history, calendar, floor, vocabulary)
-            if not found.names:
-                logged = len(history.areas if column == "area" else history.genres) > 1
+        vocabulary = vocabulary.in_order(order)
+        contexts = {}
+        for column in _CONTEXTS:
+            contexts[column] = context_signal(column, history, calendar, floor, vocabulary)
+            if not contexts[column].names:
+                logged = history.areas if column == "area" else history.genres
                 few = f"no query has {floor.min_users} users in any one {column}"
-                off[column] = few if logged else f"the log has no {column}"
-            suggestion = ordinal[found.suggestion]
-            at = np.argsort(suggestion.astype(np.int64) << 32 | found.name)
-            columns = (suggestion, found.name, found.level, found.count)
-            return ContextSignal(found.names, *(values[at] for values in columns))
+                off[column] = few if len(logged) > 1 else f"the log has no {column}"
 
-        areas, genres = in_context("area"), in_context("genre")
-
-    texts = history.spellings.cleaned.take(vocabulary.shown[order])
+    texts = history.spellings.cleaned.take(vocabulary.shown)
     language = settings.language or _language(texts)
     made_keys, made_endings = NO_KEYS, NO_ENDINGS
     if keys:
         with step("Making keys"):
             made_endings = endings(history, vocabulary, floor)
-            made_keys = suggestion_keys(history, vocabulary, ordinal, language)
+            made_keys = suggestion_keys(history, vocabulary, language)
     return Snapshot(
         as_of=calendar.as_of,
         period=calendar.period,
@@ -103,10 +96,10 @@ def snapshot_of(
         texts=texts,
         levels=levels[order],
         counts=counts[order],
-        areas=areas,
-        genres=genres,
+        areas=contexts["area"],
+        genres=contexts["genre"],
         keys=made_keys,
-        spellings=_renumbered(vocabulary.spellings, ordinal),
+        spellings=vocabulary.spellings,
         endings=made_endings,
         held_back=vocabulary.held_back,
         signals_off=off,
@@ -117,9 +110,3 @@ def snapshot_of(
 def _language(texts: pa.LargeStringArray) -> Language:
     others = texts.filter(pc.invert(pc.string_is_ascii(texts)))
     return text.detect_language(others[:_LANGUAGE_SAMPLE].to_pylist())
-
-
-def _renumbered(spellings: pa.Table, ordinal: NDArray[np.int32]) -> pa.Table:
-    suggestion = ordinal[spellings["suggestion"].to_numpy()]
-    order = [("suggestion", "ascending"), ("searches", "descending"), ("query", "ascending")]
-    return spellings.set_column(0, "suggestion", pa.array(suggestion)).sort_by(order)

@@ -19,16 +19,14 @@ _SCHEMA = pa.schema({"suggestion": pa.int32(), "field": pa.uint8(), "key": pa.la
 NO_KEYS = _SCHEMA.empty_table()
 
 
-def suggestion_keys(
-    history: History, vocabulary: Vocabulary, ordinal: NDArray[np.int32], language: Language
-) -> pa.Table:
+def suggestion_keys(history: History, vocabulary: Vocabulary, language: Language) -> pa.Table:
     readings = {name: list(given) for name, given in history.rules.readings.items()}
     for entry in history.rules.curated:
         if entry.readings:
             readings.setdefault(text.clean(entry.text), []).extend(entry.readings)
 
     def keys_of(spellings: NDArray[np.intp]) -> pa.Table:
-        suggestions = ordinal[vocabulary.suggestion[spellings]]
+        suggestions = vocabulary.suggestion[spellings]
         tables, done = [], 0
         for batch in batches(history.spellings.cleaned.take(spellings)):
             keys = make_keys(batch, language, readings)
@@ -38,7 +36,7 @@ def suggestion_keys(
         return pa.concat_tables(tables)
 
     others = _other_spellings(history, vocabulary)
-    several = np.zeros(len(ordinal), np.bool_)
+    several = np.zeros(len(vocabulary.shown), np.bool_)
     several[vocabulary.suggestion[others]] = True
     pooled = keys_of(np.concatenate([vocabulary.shown[several], others]))
     distinct = pooled.group_by(_SCHEMA.names, use_threads=False).aggregate([])

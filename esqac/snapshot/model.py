@@ -9,22 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from esqac.settings import Language, Period
-
-
-@dataclass(frozen=True)
-class ContextSignal:
-    """The area or the genre signal: one entry for each suggestion and name with a level above 0.
-
-    Entries are sorted by suggestion, then by name.
-    """
-
-    names: tuple[str, ...]
-    """Each area or genre in its commonest spelling. No two have the same `context_key`."""
-    suggestion: NDArray[np.int32]
-    name: NDArray[np.int32]
-    """Positions in `names`."""
-    level: NDArray[np.uint8]
-    count: NDArray[np.float32]
+from esqac.signals.entries import ContextSignal as ContextSignal
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,15 @@ CRAWL_MINUTES = 600
 
 
 def bot_flags(
-    rows: NDArray[np.void], seconds: NDArray[np.float64], spelling: NDArray[np.integer]
+    rows: NDArray[np.void],
+    seconds: NDArray[np.float64],
+    spelling: NDArray[np.integer],
+    clients: NDArray[np.integer],
 ) -> NDArray[np.uint16]:
-    """BOT for all that a bot searched on a day. `rows` are sorted by day, client and time."""
+    """BOT for all that a bot searched on a day. Each client's day lies together, in order.
+
+    `clients` is the number of all clients on each day.
+    """
     flags = np.zeros(len(rows), np.uint16)
     known = np.flatnonzero(rows["flags"] & (KNOWN | PASSED) == KNOWN)
     day = rows["day"][known]
@@ -37,7 +43,7 @@ def bot_flags(
 
     minutes = np.bincount(visit, np.diff(seconds[at] // 60, prepend=-1) != 0, len(sizes))
     # Where every client is this busy, the ids are those of gateways or of whole offices.
-    ordinary = np.bincount(day[firsts], sizes < REPEATS) / np.bincount(day[firsts]).clip(1)
-    is_bot |= (sizes >= CRAWL) & (minutes >= CRAWL_MINUTES) & (ordinary[day[firsts]] > 0.5)
+    exceptional = 2 * np.bincount(day[firsts], sizes >= REPEATS, len(clients)) < clients
+    is_bot |= (sizes >= CRAWL) & (minutes >= CRAWL_MINUTES) & exceptional[day[firsts]]
     flags[at[is_bot[visit]]] = BOT
     return flags

@@ -1,7 +1,6 @@
 """Chooses the suggestions of one as-of date: what merges, what is shown, what is held back."""
 
-from dataclasses import dataclass
-from enum import Enum
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,36 +8,21 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from esqac.vocabulary.floor import Floor
-from esqac.vocabulary.fragments import on_ladders, typed_through
+from esqac.vocabulary.forms import Forms, count_forms
 from esqac.vocabulary.history import History
 from esqac.vocabulary.periods import Calendar
 from esqac.vocabulary.spellings import Spellings, codes, strings
-from esqac.vocabulary.tally import Measure, Sum, Tally, tally
+from esqac.vocabulary.tally import tally
 from esqac.vocabulary.typos import misspelt
 from esqac.vocabulary.word_order import reordered
 
-NEARLY_ALL = 0.9
-
-
-class Held(Enum):
-    """Why a query is not suggested, besides the reasons of `Rules.unfit`."""
-
-    FRAGMENT = "half-typed"
-    NO_RESULTS = "no results"
-    REPEATED = "repeated by a client or bot"
-    STALE = "not searched lately"
-    FEW_USERS = "too few users"
-
-
-class Merged(Enum):
-    VARIANT = "variant"
-    WORD_ORDER = "word order"
-    MISSPELLING = "misspelling"
+MERGES = ("variant", "word order", "misspelling")
+_WORD_ORDER, _MISSPELLING = 1, 2
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Suggestions, numbered in the order of their texts. Arrays by spelling follow the history."""
+    """Suggestions, at first in the order of their texts. Arrays by spelling follow the history."""
 
     shown: NDArray[np.intp]
     """The spelling that each suggestion shows."""
@@ -55,119 +39,99 @@ class Vocabulary:
     spellings: pa.Table
     held_back: pa.Table
 
+    def in_order(self, order: NDArray[np.intp]) -> "Vocabulary":
+        """The same, with suggestion `order[n]` numbered n."""
+        number = np.full(len(order) + 1, -1, np.int32)
+        number[order] = np.arange(len(order))
+        merged = pa.array(number[self.spellings["suggestion"].to_numpy()])
+        spellings = self.spellings.set_column(0, "suggestion", merged).sort_by(
+            [("suggestion", "ascending"), ("searches", "descending"), ("query", "ascending")]
+        )
+        return replace(
+            self, shown=self.shown[order], suggestion=number[self.suggestion], spellings=spellings
+        )
+
 
 def choose(history: History, calendar: Calendar, floor: Floor) -> Vocabulary:
-    spellings = history.spellings
-    form = spellings.form
-    forms = int(form.max(initial=-1)) + 1
-    plain: dict[str, Sum] = {"searches": (Measure.SEARCHES, 1), "logged": (Measure.LOGGED, 1)}
-    each = tally(history.searches, np.arange(len(form)), len(form), floor, plain)
-    seen = each.sums["logged"] > 0
-    seen[spellings.curated] = True
-    shown = _commonest(spellings, each, seen, floor)
+    spellings, form = history.spellings, history.spellings.form
+    forms, seen = count_forms(history, calendar, floor)
+    public = floor.passes(forms.users) | forms.curated
+    into, how = _merge(history, calendar, forms, public)
 
-    lately = np.maximum(0.5 ** (calendar.ages / 2), 1e-20)
-    told = (Measure.PASSED, Measure.MID_WORD, Measure.ANONYMOUS, Measure.BOT)
-    sums = plain | {measure.name: (measure, 1) for measure in told}
-    sums |= {"lately": (Measure.SEARCHES, lately), "empty": (Measure.NOTHING_FOUND, 1)}
-    sums |= {"found": (Measure.FOUND, lately), "not found": (Measure.NOTHING_FOUND, lately)}
-    own = tally(history.searches, form, forms, floor, sums)
-    searches = own.sums["searches"]
-
-    present, curated = np.zeros(forms, np.bool_), np.zeros(forms, np.bool_)
-    present[form[seen]] = True
-    curated[form[spellings.curated]] = True
-    unfit = spellings.unfit[shown]
-    fragment = typed_through(own.sums["logged"], own.sums["PASSED"], own.sums["MID_WORD"])
-    fragment |= on_ladders(spellings, shown, own.sums["ANONYMOUS"])
-    fragment &= ~spellings.protected[shown]
-    fruitless = _fruitless(own) & ~curated
-    proper = present & (unfit == 0) & ~fragment
-
-    free = proper & ~spellings.blocked[shown]
-    may_merge, may_absorb = free & ~spellings.protected[shown], free & ~fruitless
-    into, how = np.arange(forms), np.zeros(forms, np.int8)
-    if len(calendar.dates):
-        rank = np.empty(forms, np.int64)
-        rank[np.lexsort((shown, -searches, ~curated))] = np.arange(forms)
-        newest = calendar.dates[-1].item()
-        merged, kept = reordered(history.reorderings, newest, rank, may_merge, may_absorb)
-        into[merged], how[merged] = kept, list(Merged).index(Merged.WORD_ORDER)
-        may_merge[merged] = may_merge[kept] = False
-    # Only what is public by its own searches absorbs, so a misspelling never lifts a secret.
-    public = floor.passes(own.users) | curated
-    merged, kept = misspelt(
-        spellings, shown, searches, own.sums["lately"], may_merge, may_absorb & public
-    )
-    into[merged], how[merged] = into[kept], list(Merged).index(Merged.MISSPELLING)
-
-    users = own.users.copy()
-    if (pooled := np.isin(into, into[how == list(Merged).index(Merged.WORD_ORDER)])).any():
-        together = tally(history.searches, np.where(pooled, into, -1)[form], forms, floor, {})
+    users = forms.users.copy()
+    if (pooled := np.isin(into, into[how == _WORD_ORDER])).any():
+        together = tally(history.searches, np.where(pooled, into, -1)[form], len(into), floor, {})
         users[pooled] = together.users[pooled]
-    root = present & (into == np.arange(forms))
-    suggested = root & proper & ~fruitless & (floor.passes(users) | curated)
+    usable = forms.proper & ~forms.fruitless
+    suggested = usable & (into == np.arange(len(into))) & (floor.passes(users) | forms.curated)
     roots = np.flatnonzero(suggested)
-    roots = roots[np.argsort(shown[roots])]
-    number = np.full(forms, -1, np.int32)
+    roots = roots[np.argsort(forms.shown[roots])]
+    number = np.full(len(into), -1, np.int32)
     number[roots] = np.arange(len(roots))
-    suggestion = np.where(seen, number[into[form]], -1)
-    typo = how == list(Merged).index(Merged.MISSPELLING)
+    suggestion = np.where(seen.at_all, number[into[form]], -1)
 
-    repeats = own.sums["logged"] - own.sums["PASSED"] >= 10 * np.maximum(searches, 1)
-    reason = np.select(
-        [unfit > 0, fragment, fruitless, repeats | (own.sums["BOT"] > 0), users == 0],
-        [unfit, *len(spellings.faults) + np.arange(len(Held) - 1)],
-        len(spellings.faults) + len(Held) - 1,
-    )
-    held = np.flatnonzero(present & ~suggested[into])
-    held = held[np.lexsort((shown[held], -own.sums["logged"][held]))]
-    reasons = strings([*spellings.faults, *(cause.value for cause in Held)])
-    held_back = pa.table(
-        {
-            "query": spellings.cleaned.take(shown[held]),
-            "reason": reasons.take(reason[into[held]]),
-            "searches": own.sums["logged"][held].astype(np.float64),
-            "users": users[into[held]].astype(np.int64),
-            "identity": spellings.identities.take(shown[held]),
-        }
-    )
-    daily = searches[searches > 0] / own.days[searches > 0]
+    typo = how == _MISSPELLING
+    searched = forms.searches > 0
+    daily = forms.searches[searched] / forms.days[searched]
+    held = np.flatnonzero(forms.present & ~suggested[into])
     return Vocabulary(
-        shown=shown[roots],
+        shown=forms.shown[roots],
         suggestion=suggestion,
         searchable=(suggestion >= 0) & (public | ~typo)[form],
-        sound=seen & (free & ~fruitless & ~typo)[form],
-        searches=each.sums["searches"].copy(),
+        sound=seen.at_all & ~spellings.blocked & (usable & ~typo)[form],
+        searches=seen.searches,
         unit=max(1.0, float(np.quantile(daily, 0.05, method="lower"))) if len(daily) else 1.0,
-        spellings=_merges(spellings, shown[roots], suggestion, how[form], each.sums["logged"]),
-        held_back=held_back,
+        spellings=_merges(spellings, forms.shown[roots], suggestion, how[form], seen.logged),
+        held_back=_held_back(spellings, forms, held, users[into]),
     )
 
 
-def _commonest(
-    spellings: Spellings, each: Tally, seen: NDArray[np.bool_], floor: Floor
-) -> NDArray[np.intp]:
-    """The spelling to show for each form: the curated one, else the commonest of enough users."""
-    shown = np.zeros(int(spellings.form.max(initial=-1)) + 1, np.intp)
-    shown[spellings.form] = np.arange(len(spellings))
-    shown[spellings.form[seen]] = np.flatnonzero(seen)
-    rivals = np.flatnonzero(seen & (np.bincount(spellings.form, seen) > 1)[spellings.form])
-    # Spellings that look the same once cleaned stand together.
-    look = codes(spellings.cleaned.take(rivals))
-    searches = np.bincount(look, each.sums["searches"][rivals])[look]
-    shared = np.bincount(look, floor.passes(each.users[rivals]))[look] > 0
-    curated = np.isin(rivals, spellings.curated)
-    rivals = rivals[np.lexsort((-rivals, searches, shared, curated))]
-    shown[spellings.form[rivals]] = rivals
-    return shown
+def _merge(
+    history: History, calendar: Calendar, forms: Forms, public: NDArray[np.bool_]
+) -> tuple[NDArray[np.intp], NDArray[np.int8]]:
+    """The form that each merges into, mostly itself, and how: a position in `MERGES`."""
+    spellings, shown = history.spellings, forms.shown
+    free = forms.proper & ~spellings.blocked[shown]
+    may_merge, may_absorb = free & ~spellings.protected[shown], free & ~forms.fruitless
+    into, how = np.arange(len(shown)), np.zeros(len(shown), np.int8)
+    if history.reorderings is not None and len(calendar.dates):
+        rank = np.argsort(np.lexsort((shown, -forms.searches, ~forms.curated)))
+        newest = calendar.dates[-1].item()
+        merged, kept = reordered(history.reorderings, newest, rank, may_merge, may_absorb)
+        into[merged], how[merged] = kept, _WORD_ORDER
+        may_merge[merged] = may_merge[kept] = False
+    # Only what is public by its own searches absorbs, so a misspelling never lifts a secret.
+    merged, kept = misspelt(
+        spellings, shown, forms.searches, forms.lately, may_merge, may_absorb & public
+    )
+    into[merged], how[merged] = into[kept], _MISSPELLING
+    return into, how
 
 
-def _fruitless(own: Tally) -> NDArray[np.bool_]:
-    """Forms whose recent searches nearly all found nothing. One such search proves little."""
-    found, not_found = own.sums["found"], own.sums["not found"]
-    mostly = (not_found > 0) & (not_found >= NEARLY_ALL * (found + not_found))
-    return mostly & ((own.sums["empty"] >= 3) | (found == 0))
+def _held_back(
+    spellings: Spellings, forms: Forms, held: NDArray[np.intp], users: NDArray[np.float32]
+) -> pa.Table:
+    """The forms `held`, most searched first, each with the first reason that holds for it."""
+    held = held[np.lexsort((forms.shown[held], -forms.logged[held]))]
+    shown = forms.shown[held]
+    causes = {
+        "half-typed": forms.fragment[held],
+        "no results": forms.fruitless[held],
+        "repeated by a client or bot": forms.repeated[held],
+        "not searched lately": users[held] == 0,
+        "too few users": np.ones(len(held), np.bool_),
+    }
+    fault = spellings.unfit[shown]
+    cause = len(spellings.faults) + np.argmax(list(causes.values()), axis=0)
+    return pa.table(
+        {
+            "query": spellings.cleaned.take(shown),
+            "reason": strings([*spellings.faults, *causes]).take(np.where(fault, fault, cause)),
+            "searches": forms.logged[held].astype(np.float64),
+            "users": users[held].clip(max=2**53).astype(np.int64),
+            "identity": spellings.identities.take(shown),
+        }
+    )
 
 
 def _merges(
@@ -191,6 +155,6 @@ def _merges(
             "suggestion": suggestion[firsts],
             "query": spellings.cleaned.take(firsts),
             "searches": np.bincount(look, logged[others]).astype(np.float64),
-            "reason": strings([way.value for way in Merged]).take(how[firsts]),
+            "reason": strings(list(MERGES)).take(how[firsts]),
         }
     )

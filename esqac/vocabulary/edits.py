@@ -29,9 +29,11 @@ def near_pairs(
         found = np.empty(((np.diff(offsets)[which] + 1).sum(), 2), np.int64)
         return found[: _shorten(data, offsets, which, sieve, marking, found)]
 
-    hashes, owners = shortened(common, marking=True).T
+    targets, probes = shortened(common, marking=True), shortened(rare, marking=False)
+    # Most of what got through did so by chance. Sifting each side by the other removes it.
+    targets = _sifted(targets, probes)
+    (hashes, owners), (probes, sources) = targets.T, _sifted(probes, targets).T
     first = ~pd.Index(hashes).duplicated()
-    probes, sources = shortened(rare, marking=False).T
     at = pd.Index(hashes[first]).get_indexer(pd.Index(probes))
     pairs = pd.unique(sources[at >= 0] << 32 | owners[first][at[at >= 0]])
     return pairs >> 32, pairs & 0xFFFFFFFF
@@ -49,6 +51,12 @@ def slips(
     words = np.full(len(wrong), -1)
     _slips(data, offsets, wrong, right, words)
     return words
+
+
+def _sifted(found: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.int64]:
+    sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
+    sieve[others[:, 0] >> 8 & len(sieve) - 1] = True
+    return found.compress(sieve[found[:, 0] >> 8 & len(sieve) - 1], axis=0)
 
 
 def _buffers(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
@@ -77,7 +85,7 @@ def _shorten(data: Any, offsets: Any, which: Any, sieve: Any, marking: bool, fou
                 shortened -= data[at] * power
             elif at < end:
                 power *= _INVERSE
-                shortened += (np.int64(data[at + 1]) - np.int64(data[at])) * power
+                shortened += data[at + 1] * power - data[at] * power
             if at == end or 97 <= data[at] <= 122:
                 place = (shortened >> 32) & (len(sieve) - 1)
                 if marking or sieve[place]:

@@ -10,7 +10,7 @@ from esqac.vocabulary.choice import Vocabulary
 from esqac.vocabulary.floor import Floor
 from esqac.vocabulary.history import History
 from esqac.vocabulary.spellings import Words, codes
-from esqac.vocabulary.tally import Measure, tally
+from esqac.vocabulary.tally import tally
 
 MAX_ENDINGS = 20_000
 MAX_WORDS = 3
@@ -26,6 +26,8 @@ def endings(history: History, vocabulary: Vocabulary, floor: Floor) -> pa.Table:
     folded = codes(words.folded)
     sources = np.flatnonzero(vocabulary.sound & (vocabulary.searches > 0))
     ending = np.zeros(len(sources), np.int64)
+    shown = np.zeros(len(history.spellings), np.bool_)
+    shown[vocabulary.shown] = True
     tables = []
     for size in range(1, MAX_WORDS + 1):
         long_enough = words.sizes[sources] >= size
@@ -37,22 +39,22 @@ def endings(history: History, vocabulary: Vocabulary, floor: Floor) -> pa.Table:
         candidate = np.full(len(sources), -1)
         candidate[frequent] = np.arange(len(frequent))
         # No ending is more frequent than its own end, so the rest need not be lengthened.
-        sources, ending, searches = (
-            column[candidate[ending] >= 0] for column in (sources, candidate[ending], searches)
-        )
+        kept = candidate[ending] >= 0
+        sources, ending, searches = sources[kept], candidate[ending[kept]], searches[kept]
+        # The end of a text that is shown anyway needs no count of its users.
+        public = np.bincount(ending, shown[sources], len(frequent)) > 0
         group = np.full(len(history.spellings), -1)
-        group[sources] = ending
-        sums = {"searches": (Measure.SEARCHES, 1.0)}
-        counted = tally(history.searches, group, len(frequent), floor, sums)
+        group[sources] = np.where(public[ending], -1, ending)
+        public |= floor.passes(tally(history.searches, group, len(frequent), floor, {}).users)
 
         commonest = np.zeros(len(frequent), np.intp)
         order = np.lexsort((-sources, searches))
         commonest[ending[order]] = sources[order]
         table = {
             "text": _last_words(words, commonest, size),
-            "searches": counted.sums["searches"].astype(np.float64),
+            "searches": np.bincount(ending, searches).astype(np.float64),
         }
-        tables.append(pa.table(table).filter(floor.passes(counted.users)))
+        tables.append(pa.table(table).filter(public))
 
     found = pa.concat_tables(tables).sort_by([("searches", "descending"), ("text", "ascending")])
     found = found.filter(pc.match_substring_regex(found["text"], r"^[^ ]*[\pL\pN]"))[:MAX_ENDINGS]

@@ -39,8 +39,8 @@ def on_ladders(
     whole = np.bincount(shorter, new_word, forms) > 0
 
     passed_by_all = (onward > 0) & (searches >= 0.7 * onward)
-    # Numbered things form ladders by nature: item 1, item 10, item 100.
-    rung = ~np.asarray(pc.match_substring_regex(texts, r"\d$"), np.bool_)
+    # Numbered things form ladders by nature: item 1, item 10, item 100; Pius X, Pius XI.
+    rung = ~np.asarray(pc.match_substring_regex(texts, r"(\d|\b[ivx]+)$"), np.bool_)
     longer, shorter, rung = (column[passed_by_all[shorter]] for column in (longer, shorter, rung))
     below, above = np.zeros(forms, np.int8), np.zeros(forms, np.int8)
     for _ in range(2 * _RUNGS):

@@ -1,6 +1,7 @@
 """The store, read once into the arrays from which any as-of date is counted."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -21,7 +22,7 @@ from esqac.vocabulary.periods import Days
 from esqac.vocabulary.rows import FOUND, KNOWN, NOTHING_FOUND, PROMPTED, ROW, USERS
 from esqac.vocabulary.spellings import Spellings, describe, strings
 from esqac.vocabulary.tally import Searches, place
-from esqac.vocabulary.word_order import Reorderings, read_reorderings
+from esqac.vocabulary.word_order import read_reorderings
 
 _ROWS_AT_A_TIME = 1_000_000
 
@@ -80,7 +81,7 @@ class History:
     areas: tuple[str, ...]
     """Each area as logged, after "" for none."""
     genres: tuple[str, ...]
-    reorderings: Reorderings
+    reorderings: pd.DataFrame | None
 
 
 def load_history(store: Store | None, rules: Rules) -> History:
@@ -106,9 +107,7 @@ def load_history(store: Store | None, rules: Rules) -> History:
         searches = Searches(np.empty(starts[-1], ROW), starts)
         free = starts[:-1].copy()
         with step("Reading searches", int(starts[-1])) as advance:
-            for first, last in _spans(days):
-                span = {"first": days.dates[first].item(), "last": days.dates[last].item()}
-                table = db.sql(_ROWS, params=span).to_arrow_table()
+            for table in _read_rows(db, days):
                 rows, spelling = _packed(table, days, positions, spellings)
                 place(rows, spelling, free, searches.rows)
                 advance(len(rows))
@@ -133,11 +132,22 @@ def _read_days(db: duckdb.DuckDBPyConnection) -> Days:
     return Days(dates, *map(np.asarray, columns.values()))
 
 
-def _spans(days: Days) -> Iterator[tuple[int, int]]:
-    """The first and last of each run of whole days that is read at once."""
+def _read_rows(db: duckdb.DuckDBPyConnection, days: Days) -> Iterator[pa.Table]:
+    """Whole days at a time. The next batch is read while the caller works on this one."""
+
+    def read(first: int, size: int) -> pa.Table:
+        span = {"first": days.dates[first].item(), "last": days.dates[first + size - 1].item()}
+        return db.sql(_ROWS, params=span).to_arrow_table()
+
     batch = (np.cumsum(days.rows) - days.rows) // _ROWS_AT_A_TIME
     _, firsts, sizes = np.unique(batch, return_index=True, return_counts=True)
-    return zip(firsts, firsts + sizes - 1, strict=True)
+    with ThreadPoolExecutor(1) as reader:
+        pending = []
+        for first, size in zip(firsts, sizes, strict=True):
+            pending.append(reader.submit(read, first, size))
+            if len(pending) > 1:
+                yield pending.pop(0).result()
+        yield from (last.result() for last in pending)
 
 
 def _packed(
@@ -154,13 +164,14 @@ def _packed(
         return rows, spelling
 
     # Only a client with several searches in a day can be typing, or be a bot.
-    visits = pd.Index(rows["day"].astype(np.int64) << 32 | rows["client"])
-    at = np.flatnonzero(visits.duplicated(keep=False) & (rows["flags"] & KNOWN > 0))
-    seconds = table["seconds"].to_numpy()
-    keys = {"visit": visits.to_numpy()[at], "seconds": seconds[at], "spelling": spelling[at]}
-    order = pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys])
-    at = at[order.to_numpy()]
+    known = np.flatnonzero(rows["flags"] & KNOWN)
+    visit, visits = pd.factorize((rows["day"].astype(np.int64) << 32 | rows["client"])[known])
+    clients = np.bincount(visits >> 32, minlength=len(days.dates))
+    several = np.bincount(visit)[visit] > 1
+    at, seconds = known[several], table["seconds"].to_numpy()
+    keys = {"visit": visit[several], "seconds": seconds[at], "spelling": spelling[at]}
+    at = at[pc.sort_indices(pa.table(keys), [(key, "ascending") for key in keys]).to_numpy()]
     busy = rows[at]
     busy["flags"] |= keystroke_flags(busy, seconds[at], spelling[at], spellings.folded)
-    rows["flags"][at] = busy["flags"] | bot_flags(busy, seconds[at], spelling[at])
+    rows["flags"][at] = busy["flags"] | bot_flags(busy, seconds[at], spelling[at], clients)
     return rows, spelling

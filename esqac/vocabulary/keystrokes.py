@@ -19,7 +19,7 @@ def keystroke_flags(
     spelling: NDArray[np.integer],
     folded: pa.LargeStringArray,
 ) -> NDArray[np.uint16]:
-    """PASSED and MID_WORD for whole days of `rows`, sorted by day, client, time and query.
+    """PASSED and MID_WORD for whole days of `rows`, each client's day together and in order.
 
     A run is one client's quick searches, each an edit at the end of the one before. All but its
     last are passed if the run is too long for chance, or if such runs are common that day.

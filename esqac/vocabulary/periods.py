@@ -77,11 +77,12 @@ def _before_strays(days: Days) -> int:
     The longer the silence before them, the more rows may be taken for a slip of the clock.
     """
     gaps = _gaps(days)
-    for end in np.flatnonzero(gaps > 14) + 1:
+    for end in (np.flatnonzero(gaps > 14) + 1).tolist():
         gap, bulk = gaps[end - 1], days.first(end)
         rows, searches = days.rows[end:].sum(), days.searches[end:].sum()
         unusual = end > 1 and gap > 5 * np.median(gaps[: end - 1])
-        trickle = searches <= min(max(2, np.median(bulk.searches) / 20), bulk.searches.sum() / 10)
+        few = max(2, np.median(bulk.searches) / 20) if end >= 14 else 2
+        trickle = searches <= min(few, bulk.searches.sum() / 10)
         if (
             (trickle and (unusual or (end == 1 and gap > 31)))
             or (gap > 400 and rows <= max(1, bulk.rows.sum() / 100) and rows < bulk.rows.sum())

@@ -1,6 +1,8 @@
 """The one way in which searches are counted: by group of spellings, and by context within it."""
 
+import os
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, Literal
@@ -24,6 +26,8 @@ from esqac.vocabulary.rows import (
 PROMPTED_WEIGHT = 0.25
 """What a search from a suggestion or a link counts for, so that no suggestion feeds itself."""
 
+_ROWS_A_TASK = 1_000_000
+
 
 class Measure(IntEnum):
     """What a row adds to a sum."""
@@ -40,6 +44,8 @@ class Measure(IntEnum):
     MID_WORD = 7
     BOT = 8
     ANONYMOUS = 9
+    DAYS = 10
+    """1 for each day on which the group was searched."""
 
 
 Sum = tuple[Measure, NDArray[np.floating] | float]
@@ -73,8 +79,6 @@ class Tally:
     context: NDArray[np.int32]
     users: NDArray[np.float32]
     """At least this many people searched within one window of the floor."""
-    days: NDArray[np.int32]
-    """The days on which the group was searched."""
     sums: Mapping[str, NDArray[np.float32]]
     volumes: NDArray[np.float64]
     """The searches that count, of all groups together, on each day."""
@@ -100,31 +104,31 @@ def tally(
     whole = np.zeros(0, np.int32), np.full(1, -1, np.int32)
     of_name, parent = (contexts.of_name, contexts.parent) if contexts else whole
     sizes = sizes.astype(np.int64) * (contexts.depth if contexts else 1)
-    room = int(sizes.clip(max=len(parent)).sum()) if contexts else groups
-    entries = np.empty((room, 3), np.int32)
-    values = np.empty((room, len(sums) + 1), np.float32)
-    volumes = np.zeros(len(curves))
-    count = _tally(
-        searches.rows,
-        searches.starts,
-        members,
-        bounds,
-        sizes,
-        contexts is not None and contexts.column == "genre",
-        of_name,
-        parent,
-        np.array([measure for measure, _ in sums.values()], np.int64),
-        curves,
-        floor.windows,
-        floor.days_in_row,
-        floor.min_users,
-        entries,
-        values,
-        volumes,
-    )
-    group, context, days = entries[:count].T
-    *columns, users = values[:count].T
-    return Tally(group, context, users, days, dict(zip(sums, columns, strict=True)), volumes)
+    room = sizes.clip(max=len(parent)) if contexts else np.ones(groups, np.int64)
+    places = np.concatenate([[0], np.cumsum(room)])
+    entries = np.empty((places[-1], 2), np.int32)
+    values = np.empty((places[-1], len(sums) + 1), np.float32)
+    measures = np.array([measure for measure, _ in sums.values()], np.int64)
+    by_genre = contexts is not None and contexts.column == "genre"
+
+    def count(first: int, end: int) -> tuple[slice, NDArray[np.float64]]:
+        at, volumes = places[first], np.zeros(len(curves))
+        written = _tally(
+            *(searches.rows, searches.starts, members, bounds, sizes, first, end),
+            *(by_genre, of_name, parent, measures, curves),
+            *(floor.windows, floor.days_in_row, floor.min_users),
+            *(entries[at:], values[at:], volumes),
+        )
+        return slice(at, at + written), volumes
+
+    cuts = np.searchsorted(np.cumsum(sizes), np.arange(_ROWS_A_TASK, sizes.sum(), _ROWS_A_TASK))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        parts, volumes = zip(*pool.map(count, [0, *cuts], [*cuts, groups]), strict=True)
+    if contexts:
+        entries, values = (np.concatenate([part[at] for at in parts]) for part in (entries, values))
+    (group, context), (*columns, users) = entries.T, values.T
+    named = dict(zip(sums, columns, strict=True))
+    return Tally(group, context, users, named, np.sum(volumes, axis=0))
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
@@ -146,10 +150,11 @@ def _cell(keys: Any, marks: Any, mask: int, client: int, context: int, day: int)
             marks[at] = 0
             break
         at = (at + 1) & mask
-    return at  # type: ignore[no-any-return]
+    return int(at)
 
 
 _ANY_DAY = 1 << 16
+_MEASURES = len(Measure)
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
@@ -159,6 +164,8 @@ def _tally(
     members: Any,
     bounds: Any,
     sizes: Any,
+    first: int,
+    end: int,
     by_genre: bool,
     of_name: Any,
     parent: Any,
@@ -181,10 +188,10 @@ def _tally(
     met = np.zeros(len(parent), np.int32)
     keys = np.zeros(0, np.int64)
     marks = np.zeros(0, np.uint8)
-    adds = np.zeros(10)
+    adds = np.zeros(_MEASURES)
     written = 0
 
-    for group in range(len(bounds) - 1):
+    for group in range(first, end):
         cells = 4
         while cells < 3 * sizes[group]:
             cells *= 2
@@ -192,7 +199,7 @@ def _tally(
             keys, marks = np.zeros(cells, np.int64), np.zeros(cells, np.uint8)
         for at in range(cells):
             keys[at] = 0
-        contexts, days = (0, 0) if divided else (1, 0)
+        contexts = 0 if divided else 1
 
         for member in range(bounds[group], bounds[group + 1]):
             for at in range(starts[members[member]], starts[members[member] + 1]):
@@ -210,9 +217,9 @@ def _tally(
                 adds[Measure.MID_WORD.value] = count if flags & MID_WORD else 0.0
                 adds[Measure.BOT.value] = count if bot else 0.0
                 adds[Measure.ANONYMOUS.value] = 0.0 if flags & KNOWN else count
-                if counts and group_on_day[day] != group:
+                adds[Measure.DAYS.value] = counts and group_on_day[day] != group
+                if counts:
                     group_on_day[day] = group
-                    days += 1
 
                 context = of_name[row.genre if by_genre else row.area] if divided else 0
                 while context >= 0:
@@ -255,7 +262,7 @@ def _tally(
             for window in range(2):
                 users = max(users, counted[context, window], stated[context, window])
                 counted[context, window] = stated[context, window] = 0.0
-            entries[written, 0], entries[written, 1], entries[written, 2] = group, context, days
+            entries[written, 0], entries[written, 1] = group, context
             values[written, width] = users
             for column in range(width):
                 values[written, column] = totals[context, column]

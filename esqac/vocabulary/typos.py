@@ -1,14 +1,16 @@
 """Folds a rare misspelling into its far commoner neighbour."""
 
+import gzip
 from functools import cache
+from importlib.resources import files
 
 import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from esqac import text
 from esqac.vocabulary.edits import near_pairs, slips
 from esqac.vocabulary.spellings import Spellings, codes, strings
 
@@ -34,9 +36,11 @@ def misspelt(
         return rare, rare
     common = common[np.lexsort((shown[common], -searches[common]))]
     pairs = near_pairs(spellings.folded, shown[rare], shown[common])
-    wrong, right = (spellings.form[side] for side in pairs)
+    wrong, right = (spellings.form[side].astype(np.intp) for side in pairs)
+    # What thousands search is more likely a name of its own, so it must be rarer still.
+    rarity = np.maximum(RARITY, np.sqrt(searches[wrong]))
     # A name that is catching on is no misspelling of the one that it replaces.
-    far_rarer = (np.maximum(searches[wrong], 1) * RARITY <= searches[right]) & (
+    far_rarer = (np.maximum(searches[wrong], 1) * rarity <= searches[right]) & (
         lately[wrong] <= np.maximum(lately[right] / 2, 3)
     )
     wrong, right = wrong[far_rarer], right[far_rarer]
@@ -92,8 +96,11 @@ def _listed(words: pa.LargeStringArray, language: str) -> NDArray[np.bool_]:
 
 @cache
 def _dictionary(language: str) -> pa.LargeStringArray:
-    from spellchecker import SpellChecker
-
-    words = SpellChecker(language).word_frequency.dictionary
-    accented = text.fold_all([word for word in words if not word.isascii()])
-    return strings([*filter(str.isascii, words), *accented])
+    """The words that pyspellchecker lists, without accents. Its own loader is far slower."""
+    packed = (files("spellchecker") / "resources" / f"{language}.json.gz").read_bytes()
+    words = strings(list(orjson.loads(gzip.decompress(packed))))
+    plain = pc.string_is_ascii(words)
+    accented = pc.utf8_normalize(words.filter(pc.invert(plain)), "NFD")
+    bare = pc.replace_substring_regex(accented, r"\pM", "")
+    bare = pc.replace_substring(pc.replace_substring(bare, "ß", "ss"), "œ", "oe")
+    return pa.concat_arrays([words.filter(plain), bare])

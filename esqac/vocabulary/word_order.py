@@ -1,6 +1,5 @@
 """Merges queries that differ in word order, where their clicks show one meaning."""
 
-from dataclasses import dataclass
 from datetime import date
 
 import duckdb
@@ -36,34 +35,27 @@ FROM clicks JOIN reordered USING (query) WHERE clicked IS NOT NULL GROUP BY ALL
 """
 
 
-@dataclass(frozen=True)
-class Reorderings:
+def read_reorderings(db: duckdb.DuckDBPyConnection, spellings: Spellings) -> pd.DataFrame | None:
     """Clicks by day and item, for the forms whose words another form has in another order."""
-
-    clicks: pd.DataFrame | None
-
-
-def read_reorderings(db: duckdb.DuckDBPyConnection, spellings: Spellings) -> Reorderings:
     if not db.sql("SELECT 1 FROM clicks WHERE clicked IS NOT NULL LIMIT 1").fetchall():
-        return Reorderings(None)
+        return None
     phrases = pa.table(
         {"query": spellings.queries, "folded": spellings.folded, "form": spellings.form}
     ).filter(pc.match_substring(spellings.folded, " "))
     undirected = pc.invert(pc.match_substring_regex(phrases["folded"], _DIRECTED))
     db.register("phrases", phrases.filter(undirected))
-    return Reorderings(db.sql(_CLICKS).df())
+    clicks: pd.DataFrame = db.sql(_CLICKS).df()
+    return clicks
 
 
 def reordered(
-    reorderings: Reorderings,
+    clicks: pd.DataFrame,
     newest: date,
     rank: NDArray[np.integer],
     may_merge: NDArray[np.bool_],
     may_absorb: NDArray[np.bool_],
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """Forms, and the form of lower `rank` that each merges into, by the clicks up to `newest`."""
-    if (clicks := reorderings.clicks) is None:
-        return np.zeros(0, np.intp), np.zeros(0, np.intp)
     clicks = clicks[clicks["day"] <= pd.Timestamp(newest)]
     shares = clicks.groupby(["bag", "form", "item"])["clicks"].sum().reset_index()
     shares["total"] = shares.groupby(["bag", "form"])["clicks"].transform("sum")
