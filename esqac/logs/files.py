@@ -114,6 +114,7 @@ class LogFile:
 def look_at(path: Path, sizes: Collection[int] = ()) -> LogFile:
     """Digest the file, and its first `sizes` bytes, which tell whether it grew from another."""
     digest, size, head, beginnings = hashlib.sha256(), 0, b"", {}
+    last = 0
     stops = sorted(set(sizes), reverse=True)
     with opened(path) as file:
         while block := file.read(BLOCK_BYTES):
@@ -121,9 +122,10 @@ def look_at(path: Path, sizes: Collection[int] = ()) -> LogFile:
             done = 0
             while stops and (stop := stops[-1] - size) < len(block):
                 digest.update(memoryview(block)[done:stop])
-                beginnings[digest.hexdigest()] = block[stop] not in b"\r\n"
+                around = {block[stop - 1] if stop else last, block[stop]}
+                beginnings[digest.hexdigest()] = around.isdisjoint(b"\r\n")
                 done = stop
                 stops.pop()
             digest.update(memoryview(block)[done:])
-            size += len(block)
+            size, last = size + len(block), block[-1]
     return LogFile(path, size, head, digest.hexdigest(), beginnings)

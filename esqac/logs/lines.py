@@ -47,8 +47,8 @@ def encoding_of(file: LogFile, reading: Reading) -> str:
     else:
         sample, candidates = _foreign_words(file), _NARROW
         # A stray byte must not turn a whole file of UTF-8 into Windows-1252.
-        letters = [letter for letter in sample.decode(errors="replace") if not letter.isascii()]
-        if letters.count("\ufffd") <= len(letters) / 3:
+        letters = re.findall(r"[^\0-\x7f]", sample.decode(errors="surrogateescape"))
+        if sum("\udc80" <= letter <= "\udcff" for letter in letters) <= len(letters) / 3:
             return "utf-8"
         if (remembered := reading.remembered.encoding) and not remembered.startswith("utf"):
             return remembered

@@ -72,6 +72,10 @@ def test_one_stray_byte_costs_only_its_row(read):
     assert read.report.rejected == {"undecodable query": 1}
 
 
+def test_text_damaged_before_it_was_logged_does_not_hide_utf8(read):
+    assert read("time,query\n2026-03-01,é\n2026-03-01,\ufffd\ufffd\n", max_bad=0.5) == ["é"]
+
+
 QUOTED = (
     'time,query,area\n2026-03-01,"two\nlines, ""quoted""",A\n2026-03-02,"never closed,B\n'
     '2026-03-03,27" monitor,C\n2026-03-04,"exact" phrase,D\n2026-03-05,short\n'

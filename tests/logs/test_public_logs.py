@@ -14,6 +14,7 @@ pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public logs are n
 def test_every_row_is_accounted_for(read, name, rows):
     assert len(read(DATA / name)) + read.report.rows_rejected == rows
     assert read.report.rows_rejected < 10
+    assert "--encoding" not in "\n".join(read.report.lines())
 
 
 def test_chinese_clicks(read):
