@@ -14,9 +14,15 @@ from .jobs.curation import push_rules as push_rules
 from .jobs.curation import unblock as unblock
 from .jobs.curation import unkeep as unkeep
 from .jobs.curation import unpin as unpin
+from .jobs.demo import demo as demo
+from .jobs.evaluate import evaluate as evaluate
 from .jobs.explain import explain as explain
 from .jobs.explain import merges as merges
 from .jobs.forget import forget as forget
+from .jobs.refresh import refresh as refresh
 from .jobs.rollback import rollback as rollback
+from .jobs.serve import serve as serve
+from .jobs.sql import sql as sql
 from .jobs.status import status as status
 from .jobs.suggest import suggest as suggest
+from .jobs.tune import tune as tune

@@ -38,6 +38,7 @@ class Where(TypedDict, total=False):
     username: str | None
     password: str | None
     ca_file: str | None
+    client: Any
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class Settings:
     username: str | None = None
     password: str | None = field(default=None, repr=False)
     ca_file: str | None = None
+    client: Any = field(default=None, repr=False)
+    """An Elasticsearch or OpenSearch client to send requests through, in place of a URL."""
 
     @classmethod
     def resolve(
@@ -60,10 +63,11 @@ class Settings:
         url: str | None = None,
         index: str | None = None,
         store: str | os.PathLike[str] | None = None,
-        **access: str | None,
+        **access: Any,
     ) -> "Settings":
         """Each setting from its argument, else its ESQAC_ variable, else esqac.toml."""
-        known = [setting.name for setting in fields(cls)]
+        client = access.pop("client", None)
+        known = [setting.name for setting in fields(cls) if setting.name != "client"]
         given = {"url": url, "index": index, "store": store and os.fspath(store), **access}
         if unknown := given.keys() - known:
             raise TypeError(f"unknown settings: {', '.join(sorted(unknown))}")
@@ -75,12 +79,12 @@ class Settings:
             chosen |= {name: value for name, value in layer.items() if value}
         check_name(chosen["index"], "index")
         chosen["store"] = Path(chosen.get("store") or Path(".esqac", chosen["index"])).expanduser()
-        return cls(**chosen)
+        return cls(**chosen, client=client)
 
     @property
     def is_local(self) -> bool:
         """Whether no cluster is named, so that esqac's own engine is meant."""
-        return not (self.url or self.cloud_id)
+        return not (self.url or self.cloud_id) and self.client is None
 
 
 def check_name(name: str, what: str) -> str:

@@ -1,13 +1,17 @@
-"""The `esqac` command. Each subcommand is a thin call into the public function of its name."""
+"""The `esqac` command. Each subcommand is a thin call into the public function of its name.
+
+A module of this package adds subcommands by listing them in `COMMANDS`.
+"""
 
 import errno
 import logging
+import pkgutil
+from importlib import import_module
 from typing import Any
 
 import click
 
 from esqac import progress
-from esqac.cli import build, curation, engine, look
 from esqac.cli.output import printable
 from esqac.errors import EsqacError
 
@@ -40,6 +44,6 @@ def main() -> None:
     """
 
 
-for _module in (build, curation, engine, look):
-    for _command in _module.COMMANDS:
+for _module in pkgutil.iter_modules(__path__):
+    for _command in getattr(import_module(f"{__name__}.{_module.name}"), "COMMANDS", ()):
         main.add_command(_command)

@@ -8,6 +8,8 @@ from typing import Any
 import click
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_WIDEST = 44
+"""One very long cell overflows, instead of widening its whole column."""
 
 
 def printable(text: str) -> str:
@@ -34,7 +36,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int =
     from rich.cells import cell_len
 
     lines = [[printable(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    widths = [min(max(map(cell_len, column)), _WIDEST) for column in zip(*lines, strict=True)]
     for line in lines:
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
         cells = [

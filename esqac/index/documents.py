@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from esqac import text
 from esqac.index import grams, pins, terms
 from esqac.index.mapping import ENDING_FIELD, Layout
-from esqac.index.shortlists import Contest, Lists, Shortlists, string_buffers
+from esqac.index.shortlists import Contest, Shortlists, string_buffers
+from esqac.index.skyband import Lists
 from esqac.rules import Rules
 from esqac.signals.declared import CONTEXT, CONTEXT_BITS, GENERAL
 from esqac.snapshot.curated import Edition

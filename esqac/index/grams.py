@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from esqac import text
 from esqac.index import terms
-from esqac.index.shortlists import Contest, Lists, Shortlists, string_buffers
+from esqac.index.shortlists import Contest, Shortlists, string_buffers
+from esqac.index.skyband import Lists
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]

@@ -13,21 +13,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from esqac.index import skyband
+from esqac.index.skyband import Lists
 from esqac.snapshot.model import ContextSignal
 
 _MOST_PAIRS_EACH = 2_000
-_MOST_PAIRS = 4_000_000
+_MOST_PAIRS = 100_000_000
 """Limits on (suggestion, area, genre) entries: 5,000 areas and genres make 25 million pairs."""
-
-
-class Lists(NamedTuple):
-    """The lists of one sort that each suggestion is in, with its level in each."""
-
-    first: NDArray[np.int64]
-    """Where each suggestion's entries start, and at the end, their number."""
-    number: NDArray[np.int32]
-    level: NDArray[np.uint16]
-    lists: int
 
 
 class Cuts(NamedTuple):
@@ -80,10 +71,8 @@ class Contest:
 
         def cut(lists: Lists) -> Cuts:
             first = starts(np.diff(lists.first)[owner])
-            lengths = skyband.shortest_lengths(
-                *(text, offsets, owner, by_text, self.packed),
-                *(lists.first, lists.number, lists.level, first, lists.lists, depth),
-            )
+            keyed = (text, offsets, owner, by_text)
+            lengths = skyband.shortest_lengths(*keyed, self.packed, lists, first, depth)
             return Cuts(first, lengths)
 
         first_key = starts(np.bincount(owner, minlength=len(self.packed)))
@@ -121,19 +110,12 @@ def _pairs(areas: Lists, genres: Lists) -> Lists:
     The suggestions with the most get none, to stay within the limits. They are then filed
     unpruned under their areas or their genres, which is longer but as exact.
     """
-    genres_each = np.diff(genres.first)
-    widths = np.diff(areas.first) * genres_each
+    widths = np.diff(areas.first) * np.diff(genres.first)
     with_width = np.bincount(widths[widths <= _MOST_PAIRS_EACH], minlength=2)
-    within = np.cumsum(with_width * np.arange(len(with_width))) <= _MOST_PAIRS + len(widths)
+    within = np.cumsum(with_width * np.arange(len(with_width))) <= _MOST_PAIRS
     widths[widths >= within.sum()] = 0
 
     first = starts(widths)
-    owner = np.repeat(np.arange(len(widths), dtype=np.int32), widths)
-    nth_area, nth_genre = np.divmod(np.arange(len(owner)) - first[owner], genres_each[owner])
-    area, genre = areas.first[owner] + nth_area, genres.first[owner] + nth_genre
-    pair = areas.number[area].astype(np.int64) * genres.lists + genres.number[genre]
+    pair, level = skyband.pair_entries(areas, genres, first)
     numbered = pc.dictionary_encode(pa.array(pair))
-    level = skyband.pack_pair(areas.level[area], genres.level[genre])
-    return Lists(
-        first, numbered.indices.to_numpy().astype(np.int32), level, len(numbered.dictionary)
-    )
+    return Lists(first, numbered.indices.to_numpy().copy(), level, len(numbered.dictionary))

@@ -8,6 +8,8 @@ Sorted keys are the leaves of a trie. One pass over them visits its nodes bottom
 sifts only what its children kept.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -18,6 +20,16 @@ _GUARDS = sum(1 << (lane * _LANE_BITS + _LANE_BITS - 1) for lane in range(_LANES
 """The top bit of each lane. It survives a subtraction exactly when the lane did not borrow."""
 
 CONTEXT_LANES = 2
+
+
+class Lists(NamedTuple):
+    """The lists of one sort that each suggestion is in, with its level in each."""
+
+    first: NDArray[np.int64]
+    """Where each suggestion's entries start, and at the end, their number."""
+    number: NDArray[np.int32]
+    level: NDArray[np.uint16]
+    lists: int
 
 
 def pack(levels: NDArray[np.int16]) -> NDArray[np.int64]:
@@ -32,8 +44,25 @@ def pack(levels: NDArray[np.int16]) -> NDArray[np.int64]:
     return packed
 
 
-def pack_pair(area: NDArray[np.uint16], genre: NDArray[np.uint16]) -> NDArray[np.uint16]:
-    return area | genre << np.uint16(_LANE_BITS)
+@njit(cache=True)  # type: ignore[untyped-decorator]
+def pair_entries(
+    areas: Lists, genres: Lists, first: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.uint16]]:
+    """A code and both levels for each of a suggestion's areas with each of its genres.
+
+    A suggestion's pairs start at `first`, and it has either all of them or none.
+    """
+    codes, levels = np.empty(first[-1], np.int64), np.empty(first[-1], np.uint16)
+    for suggestion in range(len(first) - 1):
+        at = first[suggestion]
+        if at == first[suggestion + 1]:
+            continue
+        for area in range(areas.first[suggestion], areas.first[suggestion + 1]):
+            for genre in range(genres.first[suggestion], genres.first[suggestion + 1]):
+                codes[at] = areas.number[area] * genres.lists + genres.number[genre]
+                levels[at] = areas.level[area] | genres.level[genre] << _LANE_BITS
+                at += 1
+    return codes, levels
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
@@ -43,19 +72,16 @@ def shortest_lengths(
     owner: NDArray[np.int32],
     by_text: NDArray[np.int64],
     packed: NDArray[np.int64],
-    first_entry: NDArray[np.int64],
-    entry_list: NDArray[np.int32],
-    entry_level: NDArray[np.uint16],
+    member: Lists,
     first_result: NDArray[np.int64],
-    lists: int,
     depth: int,
 ) -> NDArray[np.uint16]:
     """For each key in each list of its suggestion, the fewest bytes of it at which it can win.
 
-    Key `k` is `text[offsets[k]:offsets[k + 1]]` and belongs to suggestion `s = owner[k]`, whose
-    entries run from `first_entry[s]` to `first_entry[s + 1]`. An entry puts it in a list (the
-    general one, an area's, ...) with a level there. Results for `k` start at `first_result[k]`.
+    Key `k` is `text[offsets[k]:offsets[k + 1]]` and belongs to suggestion `owner[k]`. Its
+    results start at `first_result[k]`, one for each of that suggestion's entries in `member`.
     """
+    first_entry, entry_list, entry_level, lists = member
     ends = np.zeros(lists + 1, np.int64)
     for suggestion in owner:
         for entry in range(first_entry[suggestion], first_entry[suggestion + 1]):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace as changed
 from datetime import date
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 from esqac.errors import EsqacError
@@ -107,7 +106,7 @@ def read_lists(given: BuildOptions) -> dict[str, Any]:
         "genre_parents": rule_files.read_parents,
         "adult_terms": rule_files.read_adult_terms,
     }
-    return {name: readers[name](Path(file)) for name, file in options.given(given, readers).items()}
+    return {name: readers[name](file) for name, file in options.given(given, readers).items()}
 
 
 def store_lists(site: Site, lists: dict[str, Any]) -> None:

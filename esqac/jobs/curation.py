@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import date
-from pathlib import Path
 from typing import Literal, TypeVar, Unpack
 
 from esqac import text as texts
@@ -134,12 +133,12 @@ def list_rules(**where: Unpack[Where]) -> Rules:
 
 def pull_rules(file: options.File, **where: Unpack[Where]) -> None:
     """Write the cluster's blocks, pins and keeps to a file for review."""
-    rule_files.write_rules(list_rules(**where), Path(file))
+    rule_files.write_rules(list_rules(**where), file)
 
 
 def push_rules(file: options.File, *, prune: bool = False, **where: Unpack[Where]) -> Change:
     """Make a file's blocks, pins and keeps the cluster's. Only `prune` lets it remove any."""
-    filed = rule_files.read_rules(Path(file))
+    filed = rule_files.read_rules(file)
 
     def edit(rules: Rules) -> Rules:
         lost = [

@@ -1,0 +1,85 @@
+"""The whole job on a generated log, and what each kind of signal does to a list."""
+
+import contextvars
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from esqac import sample
+from esqac.client import Suggester
+from esqac.engine import local
+from esqac.jobs.account import BuildReport
+from esqac.jobs.build import build
+from esqac.progress import step
+from esqac.settings import Settings, Where
+from esqac.store import Store
+
+_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One prefix's lists, each under the options of `esqac suggest` that give it."""
+
+    title: str
+    prefix: str
+    lists: dict[str, list[str]]
+
+
+@dataclass(frozen=True)
+class Demo:
+    report: BuildReport
+    store: Path
+    comparisons: list[Comparison]
+
+
+def demo(**where: Unpack[Where]) -> Demo:
+    """Build from a generated shop log, and show how area, trend and season each change a list.
+
+    The names of the index and the store get "-demo" added, so that no real one is touched.
+    """
+    real = Settings.resolve(**where)
+    where |= {"index": f"{real.index}-demo", "store": f"{real.store}-demo"}
+    settings = Settings.resolve(**where)
+    with ThreadPoolExecutor(1) as background:
+        if settings.is_local:
+            starting = background.submit(contextvars.copy_context().run, local.start)
+        with step("Generating a shop's search log"):
+            log = sample.shop_log()
+        ingested = Store(settings.store).ingest([log])
+        if settings.is_local:
+            starting.result()
+    report = replace(build(move=True, **where), ingested=ingested)
+
+    with Suggester(**dict[str, Any](where)) as suggester:
+
+        def listed(prefix: str, area: str | None = None, **weights: float) -> list[str]:
+            return [
+                one.text for one in suggester.suggest(prefix, area, size=_SHOWN, weights=weights)
+            ]
+
+        comparisons = [
+            Comparison(
+                "Area: what is searched in a place rises there",
+                effect.prefix,
+                {"no area": listed(effect.prefix)}
+                | {f"--area {area}": listed(effect.prefix, area) for area in effect.areas},
+            )
+            for effect in (sample.AREA, sample.JAPANESE_AREA)
+        ]
+        comparisons += [
+            Comparison(
+                title.format(effect.query),
+                effect.prefix,
+                {
+                    f"--weight {signal}={weight}": listed(effect.prefix, None, **{signal: weight})
+                    for weight in (0, 3)
+                },
+            )
+            for signal, effect, title in (
+                ("trend", sample.BURST, "Trend: {!r} burst in the last two days"),
+                ("season", sample.SEASON, "Season: {!r} was common at this time a year ago"),
+            )
+        ]
+    return Demo(report, settings.store, comparisons)
