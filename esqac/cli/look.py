@@ -87,30 +87,4 @@ def merges(query: str | None, as_json: bool, **where: Any) -> None:
         show_table(("query", "shown as", "reason", "searches"), rows, left=3)
 
 
-@click.command()
-@options.as_json
-@options.where
-def status(as_json: bool, **where: Any) -> None:
-    """Show what is live, and what the store holds.
-
-    \b
-    esqac status
-    """
-    found = esqac.status(**where)
-    if as_json:
-        show_json(found)
-        return
-    live, rules, store = found["live"], found["rules"], found["store"]
-    days = f"{store['first_day']} to {store['last_day']}" if store["last_day"] else "no searches"
-    show(
-        f"Index:    {found['index']} on {found['engine']}",
-        f"Live:     {live['suggestions']:,} suggestions as of {live['as_of']}, "
-        f"built {live['built_at']}",
-        f"Rollback: {len(found['earlier'])} earlier builds",
-        f"Rules:    {rules['blocks']} blocks, {rules['pins']} pins, {rules['keeps']} keeps"
-        + ("" if rules["followed"] else "; the index awaits a repair"),
-        f"Store:    {store['folder']}, {days}",
-    )
-
-
-COMMANDS = (suggest, explain, merges, status)
+COMMANDS = (suggest, explain, merges)

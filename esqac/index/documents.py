@@ -1,6 +1,7 @@
 """An edition as the bodies of bulk requests, built a column at a time."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 
@@ -55,12 +56,13 @@ class Documents:
     def of(cls, edition: Edition, layout: Layout) -> "Documents":
         snapshot, keys = edition.snapshot, edition.snapshot.keys
         contest = Contest.of(snapshot.levels, snapshot.areas, snapshot.genres)
-        shortlists = [
-            contest.shortlists(
-                keys.filter(pc.equal(keys["field"], text.FIELDS.index(field))), layout.depth
-            )
-            for field in layout.fields
-        ]
+
+        def pruned(field: text.Field) -> Shortlists:
+            own = keys.filter(pc.equal(keys["field"], text.FIELDS.index(field)))
+            return contest.shortlists(own, layout.depth)
+
+        with ThreadPoolExecutor(2) as workers:
+            shortlists = list(workers.map(pruned, layout.fields))
         return cls(edition, layout, contest, shortlists)
 
     def __len__(self) -> int:

@@ -1,6 +1,6 @@
 """Blocks, pins and keeps: rules that take effect on the live index."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Literal, TypeVar, Unpack
@@ -42,8 +42,13 @@ def block(*text: str, match: Match = "exact", **where: Unpack[Where]) -> Change:
 
     They leave the live index at once, and then its shortlists are repaired.
     """
-    added = [Block(one, match) for one in text]
-    return _change(where, lambda rules: replace(rules, blocks=_joined(rules.blocks, added)))
+    added = {block.key: block for block in (Block(one, match) for one in text)}
+
+    def edit(rules: Rules) -> Rules:
+        known = {block.key: block for block in rules.blocks}
+        return replace(rules, blocks=tuple((known | added).values()))
+
+    return _change(where, edit)
 
 
 def unblock(*text: str, **where: Unpack[Where]) -> Change:
@@ -69,7 +74,10 @@ def pin(
     end: date | str | None = None,
     **where: Unpack[Where],
 ) -> Change:
-    """Put `text` first for `prefix`, in one context or in all, from `start` to `end` inclusive."""
+    """Put `text` first for `prefix`, in one context or in all, from `start` to `end` inclusive.
+
+    It replaces the same pin with overlapping dates.
+    """
     added = Pin(
         prefix, text, area, genre, options.day(start, "--from"), options.day(end, "--until")
     )
@@ -77,7 +85,8 @@ def pin(
     def edit(rules: Rules) -> Rules:
         if rules.blocked(text):
             raise EsqacError(f"{text!r} is blocked, so a pin would not show it.\nUnblock it first.")
-        return replace(rules, pins=_joined(rules.pins, [added]))
+        others = [one for one in rules.pins if not _overlap(one, added)]
+        return replace(rules, pins=(*others, added))
 
     return _change(where, edit)
 
@@ -111,7 +120,9 @@ def unpin(
 
 def keep(*text: str, **where: Unpack[Where]) -> Change:
     """Never merge these queries into others, nor hold them back for how they look."""
-    return _change(where, lambda rules: replace(rules, keep=_joined(rules.keep, text)))
+    return _change(
+        where, lambda rules: replace(rules, keep=tuple(dict.fromkeys(rules.keep + text)))
+    )
 
 
 def unkeep(*text: str, **where: Unpack[Where]) -> Change:
@@ -182,10 +193,9 @@ def _follow(site: Site, live: builds.Build, merges_changed: bool) -> str | None:
             "short, and other changes wait, until its next build or refresh."
         )
     try:
-        with publishing(site) as publisher:
+        with site.store.lock(), publishing(site) as publisher:
             if merges_changed:
-                with site.store.lock():
-                    recount(publisher)
+                recount(publisher)
             else:
                 publisher.repair()
     except LockedError:
@@ -193,14 +203,15 @@ def _follow(site: Site, live: builds.Build, merges_changed: bool) -> str | None:
     return None
 
 
+def _overlap(one: Pin, other: Pin) -> bool:
+    latest_start = max(one.start or date.min, other.start or date.min)
+    return one.key == other.key and one.holds_on(latest_start) and other.holds_on(latest_start)
+
+
 def _names(block: Block, text: str) -> bool:
     if block.match == "pattern":
         return block.text == text
     return texts.identity(block.text) == texts.identity(text)
-
-
-def _joined(old: tuple[T, ...], new: Iterable[T]) -> tuple[T, ...]:
-    return tuple(dict.fromkeys((*old, *new)))
 
 
 def _without(old: tuple[T, ...], gone: list[T], absence: str) -> tuple[T, ...]:
