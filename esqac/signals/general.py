@@ -31,12 +31,14 @@ class Counted:
     """The same sums over all suggestions together."""
     unit: float
 
+    def ratio(self, name: str, other: str) -> float:
+        return self.volumes[name] / self.volumes[other] if self.volumes[other] else 0.0
+
     def change(self, name: str, other: str) -> NDArray[np.floating]:
         """The doublings of each suggestion's share of sum `name` over its share of `other`."""
         if not self.volumes[other]:
             return np.zeros(len(self.sums[name]), np.float32)
-        ratio = self.volumes[name] / self.volumes[other]
-        return change(self.sums[name], self.sums[other], ratio)
+        return change(self.sums[name], self.sums[other], self.ratio(name, other))
 
 
 Computed = tuple[Counts, NDArray[np.floating]] | str
@@ -61,7 +63,8 @@ def general_sums(calendar: Calendar, searches_by_day: NDArray[np.float64]) -> di
         "recent": recent,
         "latest": (1.0 + rank) ** -2,
         "now": rank == 0,
-        "before": (rank > 0) * 0.5 ** (rank - 1.0),
+        "before": (rank > 0) * 0.25 ** (rank - 1.0),
+        "earlier": (rank > 0) * 0.5 ** (rank / 4),
         "weekday": slow * same_weekday,
         "other weekdays": slow * ~same_weekday,
         "season": season,
@@ -117,16 +120,25 @@ def _plain(name: str) -> Callable[[Counted], Computed]:
 
 
 def _lifted(facts: Counted, name: str, other: str) -> Computed:
-    """A count, scaled by how far its share differs from the usual one."""
-    lift = 2 ** facts.change(name, other).clip(-_MAX_LIFT, _MAX_LIFT)
-    return facts.sums[name], doublings(facts.sums[name] * lift, facts.unit)
+    """The searches at some time, by how much they belong to it.
+
+    What is searched as much at any other time keeps a quarter of its height. Otherwise it would
+    be counted as popular once more, and hold down all that is new.
+    """
+    count = facts.sums[name]
+    usual = facts.sums[other] * np.float32(facts.ratio(name, other))
+    special = (1 - (1.25 * usual + 3 * np.sqrt(usual)) / np.maximum(count, 1e-9)).clip(0, 1)
+    lift = facts.change(name, other).clip(0, _MAX_LIFT)
+    return count, doublings(count, facts.unit) * (0.25 + 0.75 * special) + 2 * lift
 
 
 def _trend(facts: Counted) -> Computed:
     if not facts.volumes["before"] or not facts.volumes["now"]:
         return f"the log covers only one {facts.calendar.period}"
-    height = TREND_RANGE + facts.change("now", "before").clip(-TREND_RANGE, TREND_RANGE)
-    return facts.sums["now"], height
+    # A burst is still one on its second day, unless it is already falling back.
+    short, long = facts.change("now", "before"), facts.change("now", "earlier")
+    rise = np.where((short * long >= 0) & (abs(long) > abs(short)), long, short)
+    return facts.sums["now"], TREND_RANGE + rise.clip(-TREND_RANGE, TREND_RANGE)
 
 
 def _weekday(facts: Counted) -> Computed:

@@ -9,6 +9,8 @@ from numba import njit
 from numpy.typing import NDArray
 
 _SIEVE_BITS = 25
+_PLACE_BITS = 26
+"""The low bits of a hash give way to the place of its text."""
 _BASE = 0x2545F4914F6CDD1D
 _INVERSE = (pow(_BASE, -1, 2**64) + 2**63) % 2**64 - 2**63
 """Divides by _BASE in the wrapping arithmetic of int64."""
@@ -23,19 +25,20 @@ def near_pairs(
     text, the first stands for them all.
     """
     offsets, data = _buffers(texts)
+    is_rare, is_common = np.zeros((2, len(texts)), np.bool_)
+    is_rare[rare] = is_common[common] = True
+    which = np.concatenate([common, rare[~is_common[rare]]])
     sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
+    found = np.empty((np.diff(offsets)[which] + 1).sum(), np.int64)
+    found = np.sort(found[: _shorten(data, offsets, which, len(common), sieve, found)])
 
-    def shortened(which: NDArray[np.intp], marking: bool) -> NDArray[np.int64]:
-        found = np.empty(((np.diff(offsets)[which] + 1).sum(), 2), np.int64)
-        return found[: _shorten(data, offsets, which, sieve, marking, found)]
-
-    targets, probes = shortened(common, marking=True), shortened(rare, marking=False)
-    # Most of what got through did so by chance. Sifting each side by the other removes it.
-    targets = _sifted(targets, probes)
-    (hashes, owners), (probes, sources) = targets.T, _sifted(probes, targets).T
-    first = ~pd.Index(hashes).duplicated()
-    at = pd.Index(hashes[first]).get_indexer(pd.Index(probes))
-    pairs = pd.unique(sources[at >= 0] << 32 | owners[first][at[at >= 0]])
+    # Equal hashes now lie together, with the earliest of their texts in front.
+    hashes, places = found >> _PLACE_BITS, found & (1 << _PLACE_BITS) - 1
+    later = np.flatnonzero(hashes[1:] == hashes[:-1]) + 1
+    first = np.searchsorted(hashes, hashes[later])
+    later, first = places[later], places[first]
+    paired = (first < len(common)) & (first != later) & is_rare[which[later]]
+    pairs = pd.unique(which[later[paired]] << 32 | which[first[paired]])
     return pairs >> 32, pairs & 0xFFFFFFFF
 
 
@@ -53,12 +56,6 @@ def slips(
     return words
 
 
-def _sifted(found: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.int64]:
-    sieve = np.zeros(1 << _SIEVE_BITS, np.bool_)
-    sieve[others[:, 0] >> 8 & len(sieve) - 1] = True
-    return found.compress(sieve[found[:, 0] >> 8 & len(sieve) - 1], axis=0)
-
-
 def _buffers(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
     _, offsets, data = texts.buffers()
     return (
@@ -68,10 +65,10 @@ def _buffers(texts: pa.LargeStringArray) -> tuple[NDArray[np.int64], NDArray[np.
 
 
 @njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
-def _shorten(data: Any, offsets: Any, which: Any, sieve: Any, marking: bool, found: Any) -> int:
-    """Hash each text whole and without each letter: into `sieve`, or else through it."""
+def _shorten(data: Any, offsets: Any, which: Any, common: int, sieve: Any, found: Any) -> int:
+    """Hash each text whole and without each letter: the common into `sieve`, the rest through."""
     count = 0
-    for text in which:
+    for place, text in enumerate(which):
         start, end = offsets[text], offsets[text + 1]
         whole, power = 0, _BASE
         for at in range(start, end):
@@ -87,10 +84,10 @@ def _shorten(data: Any, offsets: Any, which: Any, sieve: Any, marking: bool, fou
                 power *= _INVERSE
                 shortened += data[at + 1] * power - data[at] * power
             if at == end or 97 <= data[at] <= 122:
-                place = (shortened >> 32) & (len(sieve) - 1)
-                if marking or sieve[place]:
-                    sieve[place] = True
-                    found[count, 0], found[count, 1] = shortened, text
+                hole = (shortened >> 32) & (len(sieve) - 1)
+                if place < common or sieve[hole]:
+                    sieve[hole] = True
+                    found[count] = shortened >> _PLACE_BITS << _PLACE_BITS | place
                     count += 1
     return count
 

@@ -38,6 +38,7 @@ def keystroke_flags(
     shrinks = _begins(before, after)
     linked = grows | shrinks | (_composes(before, after) & (pauses[steps] > 0))
     steps, typed = steps[linked], (grows & ~shrinks)[linked]
+    new_word = _begins(after, _then(before, " "))[linked]
     if not typed.any():
         return flags
 
@@ -45,25 +46,26 @@ def keystroke_flags(
     sizes = np.bincount(run)
     brisk = typed & (pauses[steps] > 0) & (pauses[steps] <= 2)
     clear = (np.bincount(run, typed) >= 3) | (np.bincount(run, brisk) >= 2)
+    clear &= np.bincount(run, typed & ~new_word) > 0
     searches = np.bincount(day)
     usual = np.bincount(day[steps], clear[run], len(searches)) >= 0.1 * searches
     passed = clear[run] | usual[day[steps]]
 
     last = (steps[np.cumsum(sizes) - 1] + 1)[run[passed]]
     steps = steps[passed]
-    space, nothing = pa.scalar(" ", pa.large_string()), pa.scalar("", pa.large_string())
-    whole, part = (
-        pc.binary_join_element_wise(folded.take(spelling[at]), space, nothing)
-        for at in (last, steps)
-    )
+    whole, part = (_then(folded.take(spelling[at]), " ") for at in (last, steps))
     flags[steps] = np.where(_begins(whole, part), PASSED, PASSED | MID_WORD)
     return flags
 
 
+def _then(texts: pa.LargeStringArray, end: str) -> pa.LargeStringArray:
+    scalars = (pa.scalar(part, pa.large_string()) for part in (end, ""))
+    return pc.binary_join_element_wise(texts, *scalars)
+
+
 def _begins(wholes: pa.LargeStringArray, parts: pa.LargeStringArray) -> NDArray[np.bool_]:
     """Whether each of `wholes` begins with its part: whether it sorts among those that do."""
-    highest, nothing = (pa.scalar(end, pa.large_string()) for end in ("\U0010ffff", ""))
-    limits = pc.binary_join_element_wise(parts, highest, nothing)
+    limits = _then(parts, "\U0010ffff")
     return np.asarray(pc.and_(pc.less_equal(parts, wholes), pc.less(wholes, limits)), np.bool_)
 
 

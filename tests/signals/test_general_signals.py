@@ -42,6 +42,14 @@ def test_a_partial_period_or_a_gap_is_no_trend(period, parts):
     assert set(signal(counted(*log, period=period), "trend").values()) == {80}
 
 
+def test_a_burst_is_one_on_its_second_day_unless_it_falls_back():
+    def burst(name, today):
+        return daily(name, 10, MONTH[2:]) + daily(name, 400, [2]) + daily(name, today)
+
+    trend = trends(CROWD, burst("holding", 400), burst("fading", 120))
+    assert trend["fading"] < 0 < trend["holding"]
+
+
 def test_a_burst_outlives_the_first_minutes_of_the_next_day():
     burst = daily("burst", 5, MONTH[1:]) + daily("burst", 500)
     assert trends(CROWD, burst, daily("crowd", 9, [0]))["burst"] > 0

@@ -46,7 +46,7 @@ def test_keystrokes_through_an_input_method_or_a_backspace():
     assert sorted(texts(counted(*log))) == ["lamp", "東京"]
 
 
-@pytest.mark.parametrize("pause", [0, 20])
+@pytest.mark.parametrize("pause", [0, 1, 20])
 def test_refining_a_search_is_not_typing(pause):
     log = (typed(["car", "car seat", "car seat cover"], f"u{n}", pause) for n in range(3))
     assert not held(counted(*log))
