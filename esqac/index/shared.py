@@ -1,4 +1,4 @@
-"""The rules and profiles that every machine shares, as documents of `<index>-meta`."""
+"""The rules, profiles and experiments that every machine shares, in `<index>-meta`."""
 
 import hashlib
 import json
@@ -9,9 +9,9 @@ from esqac.engine.connection import Json
 from esqac.engine.meta import Meta
 from esqac.errors import EsqacError
 from esqac.rules import Rules
-from esqac.scoring.profile import DEFAULT_PROFILE, Profile
+from esqac.scoring.profile import DEFAULT_PROFILE, FROZEN, Profile
 
-DOCUMENTS = ("rules", "lists", "profiles")
+DOCUMENTS = ("rules", "lists", "profiles", "experiment", "experiments")
 
 LISTS = ("curated", "readings", "area_parents", "genre_parents")
 """The parts of the rules that can be long and that clients do not need: the document `lists`."""
@@ -42,7 +42,21 @@ def read_profiles(meta: Meta) -> dict[str, Profile]:
     return {one.name: one for one in (Profile(), *map(Profile.from_dict, stored))}
 
 
+def read_frozen(meta: Meta) -> dict[str, Profile]:
+    """The copies that the latest experiment serves, and those of the one before it.
+
+    Applications learn of a stop some time after it, and ask for the old copies until then.
+    """
+    latest = meta.read("experiment")
+    earlier = (meta.read("experiments") or {}).get("earlier", [])
+    experiments = [*earlier[-1:], *([latest] if latest else [])]
+    copies = (variant["frozen"] for one in experiments for variant in one["variants"])
+    return {one.name: one for one in map(Profile.from_dict, copies)}
+
+
 def read_profile(meta: Meta, name: str | None) -> Profile:
+    if name and name.startswith(FROZEN) and (copy := read_frozen(meta).get(name)):
+        return copy
     profiles = read_profiles(meta)
     if (name or DEFAULT_PROFILE) not in profiles:
         raise EsqacError(

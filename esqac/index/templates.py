@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable
 from functools import cache
+from itertools import product
 
 import jinja2
 
 from esqac import text
 from esqac.engine.connection import Engine
-from esqac.index import shipped
+from esqac.engine.meta import Meta
+from esqac.index import shared, shipped
 from esqac.index.names import TYPO_LENGTHS, template_id
 from esqac.scoring.profile import Profile
 from esqac.scoring.weights import MATCH_WEIGHTS, PINNED
@@ -28,18 +30,84 @@ def source(template: str, profile: Profile, pin_slots: int) -> str:
 
 
 def store(engine: Engine, index: str, profiles: Iterable[Profile], pin_slots: int) -> None:
-    """Store the templates of these profiles. They work on any build of the index."""
-    wanted = {template_id(index, "endings"): source("endings", Profile(), pin_slots)} | {
+    """Store every template for a build with this many pin slots, before it is swapped in.
+
+    Where the cluster's profiles have changed since `profiles` was read, those win.
+    """
+    meta = Meta(engine, index)
+    # The live build goes on serving until the swap, and for good if the new one fails.
+    meta.write("templates", {"pin_slots": max(pin_slots, _live_slots(meta))})
+    given = {profile.name: profile for profile in profiles}
+    add(meta, given.values())
+    if meta.read("profiles") or meta.read("experiment"):
+        follow(meta, given)
+
+
+def add(meta: Meta, profiles: Iterable[Profile]) -> None:
+    """Store the templates of these profiles, whatever the cluster's documents say."""
+    _put(meta, _sources(meta.index, profiles, _slots(meta)))
+
+
+def follow(meta: Meta, former: Iterable[str] = ()) -> None:
+    """Make the templates agree with the cluster's documents, and drop those of `former` profiles.
+
+    A template cannot be written on a condition, so a slow writer may put an old one over a new.
+    Each writer therefore reads the documents again after its last write, and goes on until they
+    have not changed. No lock is needed, and a profile can change in the middle of a build.
+    """
+    written, state = set(former), _state(meta)
+    while True:
+        profiles, slots = state
+        _put(meta, _sources(meta.index, profiles.values(), slots))
+        for name, template in product(written - profiles.keys(), PER_PROFILE):
+            meta.engine.delete(f"/_scripts/{template_id(meta.index, template, name)}")
+        written |= profiles.keys()
+        state, before = _state(meta), state
+        if state == before:
+            return
+
+
+def stale(meta: Meta) -> list[str]:
+    """The ids of the templates that are missing, or not what the cluster's documents call for."""
+    profiles, slots = _state(meta)
+    return list(_unstored(meta, _sources(meta.index, profiles.values(), slots)))
+
+
+def _state(meta: Meta) -> tuple[dict[str, Profile], int]:
+    return shared.read_profiles(meta) | shared.read_frozen(meta), _slots(meta)
+
+
+def _slots(meta: Meta) -> int:
+    noted = meta.read("templates")
+    return _live_slots(meta) if noted is None else int(noted["pin_slots"])
+
+
+def _live_slots(meta: Meta) -> int:
+    found = meta.engine.find(f"/{meta.index}/_mapping/field/pin_*_dates") or {}
+    return max((len(index["mappings"]) for index in found.values()), default=0)
+
+
+def _sources(index: str, profiles: Iterable[Profile], pin_slots: int) -> dict[str, str]:
+    return {template_id(index, "endings"): source("endings", Profile(), pin_slots)} | {
         template_id(index, template, profile.name): source(template, profile, pin_slots)
         for profile in profiles
         for template in PER_PROFILE
     }
-    for name, mustache in wanted.items():
-        # The engine limits how many templates it compiles in a minute.
-        stored = engine.find(f"/_scripts/{name}")
-        if stored is None or stored["script"]["source"] != mustache:
-            script = {"lang": "mustache", "source": mustache}
-            engine.request("PUT", f"/_scripts/{name}", {"script": script})
+
+
+def _unstored(meta: Meta, wanted: dict[str, str]) -> dict[str, str]:
+    def stored(name: str) -> str | None:
+        found = meta.engine.find(f"/_scripts/{name}")
+        return None if found is None else str(found["script"]["source"])
+
+    return {name: mustache for name, mustache in wanted.items() if stored(name) != mustache}
+
+
+def _put(meta: Meta, wanted: dict[str, str]) -> None:
+    # The engine limits how many templates it compiles in a minute.
+    for name, mustache in _unstored(meta, wanted).items():
+        script = {"lang": "mustache", "source": mustache}
+        meta.engine.request("PUT", f"/_scripts/{name}", {"script": script})
 
 
 @cache

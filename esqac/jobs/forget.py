@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Unpack
 
 from esqac.errors import EsqacError
+from esqac.experiments import Spool
 from esqac.index import builds
 from esqac.jobs.build import recount
 from esqac.jobs.options import File
@@ -19,10 +20,12 @@ from esqac.store import ForgetReceipt, read_ids
 class Forgotten:
     store: ForgetReceipt
     republished: tuple[builds.Build, ...]
+    events_removed: int = 0
 
     def lines(self) -> list[str]:
         return [
             *self.store.lines(),
+            *[f"Removed {self.events_removed:,} experiment events."] * bool(self.events_removed),
             *(
                 f"Republished {build.alias} with {build.suggestions:,} suggestions, and deleted "
                 "its earlier builds."
@@ -36,7 +39,8 @@ def forget(
 ) -> Forgotten:
     """Purge these users and those in `file` from the store, and republish its indexes.
 
-    Hashed tombstones keep their searches out of later ingests, and no earlier build is kept.
+    Their experiment events go too. Hashed tombstones keep their searches and events out from then
+    on, and no earlier build is kept.
     """
     ids = [str(one) for user in users for one in ([user] if isinstance(user, str | int) else user)]
     ids += read_ids(file) if file else []
@@ -52,6 +56,7 @@ def forget(
             for index in indexes:
                 for snapshot in (site.store.folder("published") / index).iterdir():
                     shutil.rmtree(snapshot)
+            events = Spool(site.store).purge()
             try:
                 republished = [_republish(site.of_index(index)) for index in indexes]
             except EsqacError as error:
@@ -59,7 +64,7 @@ def forget(
                     f"The store is purged, but the index still counts these users.\n{error}\n"
                     "Then run `esqac forget` again."
                 ) from None
-        return Forgotten(receipt, tuple(filter(None, republished)))
+        return Forgotten(receipt, tuple(filter(None, republished)), events)
 
 
 def _republish(site: Site) -> builds.Build | None:
