@@ -5,6 +5,7 @@
 Needs wrk on the PATH, and an engine: ESQAC_URL, else the local one.
 """
 
+import re
 import statistics
 import time
 from pathlib import Path
@@ -61,7 +62,7 @@ def main(folder, queries, rows, language, seed, seconds, reuse):
 def requests(rng, snapshot, count, longest):
     """Random weights and contexts, and prefixes of queries drawn by their traffic.
 
-    Half of the Japanese prefixes are typed by reading, in kana.
+    A third of the Japanese prefixes are as written, a third in kana and a third in romaji.
     """
     traffic = snapshot.counts[:, 0].astype(float)
     queries = snapshot.texts.take(rng.choice(len(traffic), count, p=traffic / traffic.sum()))
@@ -70,10 +71,10 @@ def requests(rng, snapshot, count, longest):
         from sudachipy import Dictionary
 
         tokenizer = Dictionary().tokenizer()
-        typed[::2] = [
-            ("".join(_reading(word) for word in tokenizer.tokenize(query)), "kana")
-            for query, _ in typed[::2]
-        ]
+        for turn in range(count):
+            if turn % 3:
+                kana = "".join(map(_reading, tokenizer.tokenize(typed[turn][0])))
+                typed[turn] = (kana if turn % 3 == 1 else _romaji(kana), "kana")
     made = []
     for query, form in typed:
         prefix = query[: rng.integers(1, longest + 1)]
@@ -86,6 +87,12 @@ def requests(rng, snapshot, count, longest):
 
 def _reading(word):
     return word.surface() if word.surface().isspace() else word.reading_form() or word.surface()
+
+
+def _romaji(kana):
+    """Keystrokes for an IME, small kana and all."""
+    sounds = text.typed(kana, "kana")[0]
+    return re.sub("Y(?=[AIUEO])", "x", sounds).replace("Q", "xtu").replace("Y", "xy").lower()
 
 
 def bodies(peer, name, made):

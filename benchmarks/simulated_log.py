@@ -1,7 +1,7 @@
 """A simulated search log of any size, in which every signal has something to count.
 
-Words are made up, from English syllables or from common kanji and katakana. Queries have one to
-four of them. Popularity follows Zipf's law; a query may have a season, a weekday, a rise or a
+English words are made up from syllables. Japanese ones are half dictionary nouns in kanji and half
+made-up katakana. Queries have one to four words. Popularity follows Zipf's law; a query may have a season, a weekday, a rise or a
 burst, and has a home area and a main genre.
 """
 
@@ -21,10 +21,6 @@ GENRES = [f"genre {number}" for number in range(20)]
 _ONSETS = "s c p m t b d r f l h g w n _ st v k j ch sh br tr cr pr gr y z qu"
 _VOWELS = "a e i o u ea ou oo ai ee"
 _CODAS = "_ _ n r t l s d m ck ng p st x"
-_KANJI = (
-    "大日新東高中山本小金水花家学川田京海天車白青手食長生電北南西文春夏秋冬神空時会石木火赤黒紙"
-    "米茶魚肉酒駅店道町村島橋音色薬服園館温泉旅行料理写真映画教室公開動物野菜果子和洋古安健康美容"
-)
 _KATAKANA = (
     "ス カ ト マ コ ア シ ラ リ タ ク ル サ レ パ バ ド フ ホ ミ メ テ プ ブ ロ イ オ ナ キ ハ ビ "
     "デ ガ グ セ ソ チ ニ ネ ノ ピ ペ ポ ボ モ ワ シャ ショ チャ ジュ キャ ファ"
@@ -95,8 +91,7 @@ def _searches(rng, query, texts, habits, users):
 
 
 def _queries(rng, count, language):
-    make = _japanese_word if language == "ja" else _english_word
-    words = pa.array(list(dict.fromkeys(make(rng) for _ in range(max(count // 12, 2_000)))))
+    words = pc.unique(pa.array(_words(rng, max(count // 12, 2_000), language)))
     drawn = count * 2
     lengths = rng.choice([1, 2, 3, 4], drawn, p=[0.15, 0.45, 0.3, 0.1])
     chosen = words.take(rng.choice(len(words), lengths.sum(), p=zipf(len(words), 0.9, 10)))
@@ -117,10 +112,28 @@ def _english_word(rng):
     return "".join(parts).replace("_", "")
 
 
-def _japanese_word(rng):
-    if rng.random() < 0.55:
-        return "".join(_pick(rng, _KANJI) for _ in range(2 + (rng.random() < 0.3)))
-    endings = ["", "", "", "ー", "ン"]
-    return "".join(
-        _pick(rng, _KATAKANA.split()) + _pick(rng, endings) for _ in range(rng.integers(2, 5))
-    )
+def _katakana_word(rng):
+    syllables = (_pick(rng, _KATAKANA.split()) for _ in range(rng.integers(2, 5)))
+    return "".join(syllable + _pick(rng, ["", "", "", "ー", "ン"]) for syllable in syllables)
+
+
+def _kanji_words(rng, tries):
+    """The common nouns that Sudachi knows, among random pairs of level 1 kanji."""
+    from sudachipy import Dictionary
+
+    rows = (bytes([row, cell]) for row in range(0xB0, 0xCF) for cell in range(0xA1, 0xFF))
+    kanji = np.array([row.decode("euc_jp") for row in rows])
+    pairs = np.char.add(*rng.choice(kanji, (2, tries))).tolist()
+    lookup = Dictionary().lookup
+    return [
+        pair
+        for pair in pairs
+        if any(entry.part_of_speech()[1] == "普通名詞" for entry in lookup(pair))
+    ]
+
+
+def _words(rng, count, language):
+    if language == "en":
+        return [_english_word(rng) for _ in range(count)]
+    kanji = _kanji_words(rng, min(count * 150, 4_000_000))
+    return rng.permutation([*kanji, *(_katakana_word(rng) for _ in kanji)]).tolist()

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from esqac import text
 from esqac.index import terms
 from esqac.index.shortlists import Contest, Shortlists, string_buffers
-from esqac.index.skyband import Lists
+from esqac.index.skyband import Lists, shared_length
 
 Bytes = NDArray[np.uint8]
 Offsets = NDArray[np.int64]
@@ -84,10 +84,14 @@ def _write(
         unpaired = area_count * genre_count > 0 and not paired
         for k in range(keys.first_key[row], keys.first_key[row + 1]):
             past = _expand(keys.text[keys.offsets[k] : keys.offsets[k + 1]], protected, key, ends)
-            general = min(max(keys.general.length[k], shortest), past)
+            # The grams that a key shares with the one before it are written already.
+            new = shortest
+            if k > keys.first_key[row]:
+                new = shared_length(keys.text, keys.offsets, k - 1, k) + 1
+            general = min(max(keys.general.length[k], new), past)
             at = _put(out, at, _SHORTLIST, names, -1, -1, key, ends, general, past)
-            at = _put(out, at, _REST, names, -1, -1, key, ends, shortest, general)
-            if general == shortest:
+            at = _put(out, at, _REST, names, -1, -1, key, ends, new, general)
+            if general == new:
                 continue
             area_cuts = keys.areas.length[keys.areas.first[k] :]
             genre_cuts = keys.genres.length[keys.genres.first[k] :]
@@ -95,14 +99,14 @@ def _write(
             for g in range(genre_count):
                 genre = areas.lists + genres.number[first_genre + g]
                 low = 0 if unpaired and genre_count < area_count else genre_cuts[g]
-                at = _put(out, at, _GENRE, names, genre, -1, key, ends, max(low, shortest), general)
+                at = _put(out, at, _GENRE, names, genre, -1, key, ends, max(low, new), general)
             for a in range(area_count):
                 area = areas.number[first_area + a]
                 low = 0 if unpaired and area_count <= genre_count else area_cuts[a]
-                at = _put(out, at, _AREA, names, area, -1, key, ends, max(low, shortest), general)
+                at = _put(out, at, _AREA, names, area, -1, key, ends, max(low, new), general)
                 for g in range(genre_count if paired else 0):
                     genre = areas.lists + genres.number[first_genre + g]
-                    low = max(pair_cuts[a * genre_count + g], shortest)
+                    low = max(pair_cuts[a * genre_count + g], new)
                     high = min(general, area_cuts[a], genre_cuts[g])
                     if low < high:
                         at = _put(out, at, _PAIR, names, area, genre, key, ends, low, high)

@@ -29,7 +29,7 @@ class Cuts(NamedTuple):
 
 
 class Shortlists(NamedTuple):
-    """The keys of one field, in order of suggestion, and where each is cut."""
+    """The keys of one field, by suggestion and then by text, and where each is cut."""
 
     text: NDArray[np.uint8]
     offsets: NDArray[np.int64]
@@ -63,11 +63,14 @@ class Contest:
 
     def shortlists(self, keys: pa.Table, depth: int) -> Shortlists:
         """Prune `keys` (`suggestion`, `key`), all of one kind of match."""
-        keys = keys.sort_by("suggestion")
-        owner = keys["suggestion"].to_numpy().astype(np.int32)
         strings = keys["key"].cast(pa.large_string()).combine_chunks()
-        text, offsets = string_buffers(strings)
-        by_text = pc.sort_indices(strings).to_numpy().astype(np.int64)
+        in_text_order = pc.sort_indices(strings).to_numpy()
+        owner = keys["suggestion"].to_numpy().astype(np.int32)[in_text_order]
+        by_owner = np.argsort(owner, kind="stable")
+        by_text = np.empty_like(by_owner)
+        by_text[by_owner] = np.arange(len(owner))
+        owner = owner[by_owner]
+        text, offsets = string_buffers(strings.take(in_text_order[by_owner]))
 
         def cut(lists: Lists) -> Cuts:
             first = starts(np.diff(lists.first)[owner])

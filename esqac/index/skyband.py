@@ -114,7 +114,7 @@ def shortest_lengths(
             top += 1
             shared = -1
             if place + 1 < ends[number]:
-                shared = _shared_length(text, offsets, keys[place], keys[place + 1])
+                shared = shared_length(text, offsets, keys[place], keys[place + 1])
             while nodes and node_length[nodes - 1] > shared:
                 nodes -= 1
                 start = node_start[nodes]
@@ -147,7 +147,7 @@ def shortest_lengths(
 
 
 @njit(inline="always")  # type: ignore[untyped-decorator]
-def _shared_length(text: NDArray[np.uint8], offsets: NDArray[np.int64], a: int, b: int) -> int:
+def shared_length(text: NDArray[np.uint8], offsets: NDArray[np.int64], a: int, b: int) -> int:
     first, second = offsets[a], offsets[b]
     most = min(offsets[a + 1] - first, offsets[b + 1] - second)
     length = 0
