@@ -101,9 +101,7 @@ def _merge(
         into[merged], how[merged] = kept, _WORD_ORDER
         may_merge[merged] = may_merge[kept] = False
     # Only what is public by its own searches absorbs, so a misspelling never lifts a secret.
-    merged, kept = misspelt(
-        spellings, shown, forms.searches, forms.lately, may_merge, may_absorb & public
-    )
+    merged, kept = misspelt(spellings, forms, may_merge, may_absorb & public)
     into[merged], how[merged] = into[kept], _MISSPELLING
     return into, how
 

@@ -12,24 +12,25 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from esqac.vocabulary.edits import near_pairs, slips
+from esqac.vocabulary.forms import Forms
 from esqac.vocabulary.spellings import Spellings, codes, strings
 
 RARITY = 10
 """How many times commoner a query must be than its misspelling."""
 
 _WORD_RARITY = 5
+_BUSY_DAY = 50
 _DICTIONARIES = ("en", "de", "fr", "es", "it")
 
 
 def misspelt(
     spellings: Spellings,
-    shown: NDArray[np.intp],
-    searches: NDArray[np.float32],
-    lately: NDArray[np.float32],
+    forms: Forms,
     may_merge: NDArray[np.bool_],
     may_absorb: NDArray[np.bool_],
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Forms, and the form that each misspells. `shown` is a spelling of each form."""
+    """Forms, and the form that each misspells."""
+    shown, searches = forms.shown, forms.searches
     common = np.flatnonzero(may_absorb & (searches >= RARITY))
     rare = np.flatnonzero(may_merge & (searches * RARITY <= searches[common].max(initial=-1)))
     if not len(rare):
@@ -37,12 +38,12 @@ def misspelt(
     common = common[np.lexsort((shown[common], -searches[common]))]
     pairs = near_pairs(spellings.folded, shown[rare], shown[common])
     wrong, right = (spellings.form[side].astype(np.intp) for side in pairs)
-    # What thousands search is more likely a name of its own, so it must be rarer still.
-    rarity = np.maximum(RARITY, np.sqrt(searches[wrong]))
-    # A name that is catching on is no misspelling of the one that it replaces.
-    far_rarer = (np.maximum(searches[wrong], 1) * rarity <= searches[right]) & (
-        lately[wrong] <= np.maximum(lately[right] / 2, 3)
-    )
+    far_rarer = np.maximum(searches[wrong], 1) * RARITY <= searches[right]
+    # Slips come with the searches that they miss. A name that is catching on, or that has busy
+    # days of its own, is another query.
+    far_rarer &= forms.lately[wrong] <= np.maximum(forms.lately[right] / 2, 3)
+    daily = searches / np.maximum(forms.days, 1)
+    far_rarer &= daily[wrong] <= np.maximum(daily[right] / _WORD_RARITY, _BUSY_DAY)
     wrong, right = wrong[far_rarer], right[far_rarer]
     word = slips(spellings.folded, shown[wrong], shown[right])
     wrong, right, word = wrong[word >= 0], right[word >= 0], word[word >= 0]

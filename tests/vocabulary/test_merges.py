@@ -64,6 +64,10 @@ def test_a_word_that_the_site_uses_elsewhere_is_no_misspelling():
     assert not merges(counted(daily("zelta", 4), daily("zelda", 400), daily("zelta boots", 300)))
 
 
+def test_a_name_with_a_busy_day_of_its_own_stays():
+    assert not merges(counted(daily("zelda", 900, range(1, 60)), daily("zelta", 800, [50])))
+
+
 def test_a_name_that_is_catching_on_stays():
     assert not merges(counted(daily("zelda", 20, range(1, 60)), daily("zelta", 80)))
 
