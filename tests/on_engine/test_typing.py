@@ -1,12 +1,15 @@
 """What people type finds what they mean, through the raw template on a stock engine."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
 
 import esqac
 from tests.made_logs import counts, raw
+from tests.text import keyboards
+from tests.text.test_key_by_key import JAPANESE, KEYBOARDS
 
 CASES = [
     json.loads(line)
@@ -26,6 +29,22 @@ def test_cases(where, languages):
         if (case["query"] in raw(where, typed)) != expected
     ]
     assert wrong == []
+
+
+def test_generated_queries_are_found_at_every_keystroke(where):
+    rng = random.Random(4)
+    typings = {}
+    for _ in range(40):
+        words = rng.sample(sorted(JAPANESE), rng.randint(1, 3))
+        typings[" ".join(words)] = rng.choice(KEYBOARDS)("".join(map(JAPANESE.get, words)), rng)
+    for _ in range(10):
+        korean = "".join(chr(rng.randrange(0xAC00, 0xD7A4)) for _ in range(3))
+        english = " ".join(rng.sample(["Café", "men's", "C++", '12"', "Straße", "🌯", ".NET"], 3))
+        typings[korean] = keyboards.hangul_states(korean)
+        typings[english] = [english[:end].upper() for end in range(len(english) + 1)]
+    esqac.build(counts(dict.fromkeys(typings, 20)), **where)
+    for query, states in typings.items():
+        assert [state for state in states if query not in raw(where, state, size=60)] == [], query
 
 
 SEARCHES = {
