@@ -84,7 +84,7 @@ def join(rows: pa.Table) -> tuple[pa.Table, pa.Table]:
     ]
     clicks = rows.select(own).take(at[chosen])
     their_search = np.argsort(by_time)[np.cumsum(starts)[chosen] - 1]
-    for name in {"search", "user", "query"} & searches.keys():
+    for name in {"search", "user", "session", "query"} & searches.keys():
         clicks = clicks.append_column(name, found[name].take(their_search))
     return found.filter(found["query"].is_valid()), clicks.filter(clicks["query"].is_valid())
 

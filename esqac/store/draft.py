@@ -53,7 +53,10 @@ class Draft:
 
     def is_changed(self, day: date) -> bool:
         """Whether the day's rows now say anything else than they did."""
-        old, new = self.before.days.get(day, Day()).rows, self.day(day).rows
+        was, now = self.before.days.get(day, Day()), self.day(day)
+        if (was.thinned, was.thinned_clicks) != (now.thinned, now.thinned_clicks):
+            return True
+        old, new = was.rows, now.rows
         if old == new or sum(part.rows for part in old) != sum(part.rows for part in new):
             return old != new
         return not same_content(read_parts(self.disk, old), read_parts(self.disk, new))
@@ -62,7 +65,7 @@ class Draft:
         """Publish `manifest` with the draft's days."""
         changed = {day for day in self.days if self.is_changed(day)}
         # A search is numbered by its log and line, so rows that only moved are joined anew too.
-        moved = {
+        moved = changed | {
             d for d, now in self.days.items() if now.rows != self.before.days.get(d, Day()).rows
         }
         revision = token() if changed else self.before.revision
@@ -71,7 +74,20 @@ class Draft:
                 made = replace(made, revision=revision)
             self.days[day] = made
         days = {day: stored for day, stored in self.days.items() if any(stored.parts())}
-        manifest = replace(manifest, revision=revision, days=days)
+        return self._publish(replace(manifest, revision=revision, days=days))
+
+    def settle(self, manifest: Manifest) -> Manifest:
+        """Publish a manifest whose days, those that are left, count as they did."""
+        revision = token()
+        days = {
+            day: stored if stored.revision else replace(stored, revision=revision)
+            for day, stored in manifest.days.items()
+        }
+        if days.keys() == self.before.days.keys():
+            revision = self.before.revision
+        return self._publish(replace(manifest, revision=revision, days=days))
+
+    def _publish(self, manifest: Manifest) -> Manifest:
         if manifest != self.before:
             self.disk.commit(manifest)
         return manifest

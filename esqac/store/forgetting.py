@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +21,8 @@ from esqac.store.receipts import ForgetReceipt
 from esqac.store.rejects import purge_rejects
 
 _SCHEMA = pa.schema({"kind": pa.string(), "id": pa.uint64(), "day": pa.date32()})
+_HELD = ("rows", "replaced", "thinned", "thinned_clicks", "edge")
+"""The parts of a day that hold ids and are not derived from others."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +72,7 @@ def forget(draft: Draft, users: Sequence[str]) -> ForgetReceipt:
             "Give ids as they appear in the log's user column."
         )
     hashes = pc.unique(hashes)
-    parts = [part for day in before.days.values() for part in (*day.rows, *day.replaced)]
+    parts = [p for day in before.days.values() for held in _HELD for p in getattr(day, held)]
     with database(draft.scratch) as db:
         db.register("asked", pa.table({"id": hashes}))
         db.register("earlier", Tombstones.load(disk, before).table)
@@ -92,9 +95,11 @@ def forget(draft: Draft, users: Sequence[str]) -> ForgetReceipt:
 
     tombstones = Tombstones(stones.cast(_SCHEMA))
     for day in {day for (day,) in days} & draft.days.keys():
-        draft.remove(day, tombstones.cover)
-        replaced = draft.without(day, draft.day(day).replaced, tombstones.cover)
-        draft.days[day] = replace(draft.day(day), replaced=replaced)
+        stored = draft.day(day)
+        left: dict[str, Any] = {
+            held: draft.without(day, getattr(stored, held), tombstones.cover) for held in _HELD
+        }
+        draft.days[day] = replace(stored, **left)
     name = f"tombstones/{token()}.parquet"
     with disk.create(name) as file:
         pq.write_table(tombstones.table, file)
@@ -110,6 +115,6 @@ def forget(draft: Draft, users: Sequence[str]) -> ForgetReceipt:
         users=len(hashes),
         users_found=found,
         searches_removed=before.searches - after.searches,
-        days=sum(stored.rows != draft.day(day).rows for day, stored in before.days.items()),
+        days=sum(map(draft.is_changed, before.days)),
         logs=tuple(dict.fromkeys(entry.path for entry in entries)),
     )

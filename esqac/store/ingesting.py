@@ -14,6 +14,7 @@ from esqac.logs import Log, LogOptions
 from esqac.logs.columns import Reading, shown
 from esqac.logs.files import find_files
 from esqac.logs.times import AmbiguousDateError
+from esqac.store.ages import newest_real_day
 from esqac.store.draft import Draft
 from esqac.store.forgetting import Tombstones
 from esqac.store.intake import Intake, Outcome
@@ -45,7 +46,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
         rows_replaced = intake.keep_replaced()
 
         tallies = [outcome.tally for outcome in outcomes]
-        rejects = keep_rejects(disk, tallies)
+        rejects = keep_rejects(disk, tallies, newest_real_day(draft.days) or date.today())
         after = draft.commit(
             replace(
                 before,
@@ -161,6 +162,16 @@ def _notes(outcomes: Sequence[Outcome], intake: Intake) -> Iterator[str]:
     if unused:
         names = ", ".join(map(shown, unused[:8])) + ", ..." * (len(unused) > 8)
         yield f"Columns not used: {names} (--column maps one)."
+    if rows := sum(outcome.expired for outcome in outcomes):
+        yield (
+            f"Left out {rows:,} row{'s' * (rows > 1)} from before {intake.draft.before.horizon}, "
+            "the first day that --keep-days keeps. --replace takes them."
+        )
+    if days := sum(outcome.settled for outcome in outcomes):
+        yield (
+            f"{days:,} thinned day{'s' * (days > 1)} kept the earlier reading of these logs. "
+            "--replace reads them afresh."
+        )
     if days := sum(outcome.beside_others for outcome in outcomes):
         yield (
             f"Counts were added to those of other logs on {days:,} day{'s' * (days > 1)}. "

@@ -17,7 +17,8 @@ from esqac.logs.reader import Tally, read_log
 from esqac.store.draft import Draft
 from esqac.store.forgetting import Tombstones
 from esqac.store.likeness import Evidence, same_stream
-from esqac.store.manifest import ORIGIN, Day, Part
+from esqac.store.manifest import DOCUMENTS, ORIGIN, Day, Part
+from esqac.store.marks import find_marked
 from esqac.store.overlap import find_known, pairs
 from esqac.store.parts import read_parts, write_parts
 from esqac.store.staging import Staging
@@ -35,6 +36,10 @@ class Outcome:
     days: list[date]
     known: int = 0
     forgotten: int = 0
+    expired: int = 0
+    """Rows from before the days that retention keeps."""
+    settled: int = 0
+    """Thinned days, which kept their earlier reading of this log."""
     beside_others: int = 0
     """Days on which pre-aggregated rows were added to those of an unrelated log."""
 
@@ -53,8 +58,17 @@ class Intake:
     """For a column named with --column, the logs that do not have it."""
     cleared: set[date] = field(default_factory=set)
 
-    def take(self, log: "LogFile | pd.DataFrame", number: int, kin: Collection[int]) -> Outcome:
-        """Add the new rows of `log`. `kin` are the streams that it is known to continue."""
+    def take(
+        self,
+        log: "LogFile | pd.DataFrame",
+        number: int,
+        kin: Collection[int],
+        reread: Collection[int] = (),
+    ) -> Outcome:
+        """Add the new rows of `log`. `kin` are the streams that it is known to continue.
+
+        `reread` are its earlier readings under other options, which give way on the days it has.
+        """
         with tempfile.TemporaryFile(dir=self.draft.scratch) as file:
             staging = Staging(file)
             forgotten = 0
@@ -66,19 +80,21 @@ class Intake:
                 staging.add(rows.filter(pc.invert(covered)) if covered.true_count else rows)
 
             tally = self._read(log, stage)
-            days = sorted(staging.days)
-            if self.replacing:
-                for day in set(days) - self.cleared:
-                    self.draft.days[day] = replace(self.draft.day(day), rows=())
-                self.cleared.update(days)
+            outcome = Outcome(tally, [], sorted(staging.days), forgotten=forgotten)
+            days = [day for day in outcome.days if self._make_way(staging, day, reread, outcome)]
             shared = [day for day in days if any(self._stored(day))]
-            streams = sorted({*kin, *self._related(staging, shared)}) or [number]
-            outcome = Outcome(tally, streams, days, forgotten=forgotten)
+            related = {*kin, *self._related(staging, shared)}
+            own = (
+                DOCUMENTS
+                if "document" in staging.columns
+                else min(related - {DOCUMENTS} or [number])
+            )
+            outcome.streams = [own, *sorted(related - {own})]
             for day in shared:
                 self._merge(staging, day, number, outcome)
 
             def write(day: date) -> tuple[Part, ...]:
-                groups = (_with_origin(rows, streams[0], number) for rows in staging.groups(day))
+                groups = (_with_origin(rows, own, number) for rows in staging.groups(day))
                 return write_parts(self.draft.disk, day, groups, [*staging.columns, *ORIGIN])
 
             untouched = sorted(set(days) - set(shared))
@@ -115,23 +131,58 @@ class Intake:
                     self.lacking.setdefault(missing.column, []).append(tally.log)
                 return tally
 
-    def _stored(self, day: date) -> tuple[tuple[Part, ...], tuple[Part, ...]]:
-        """The day's rows, and the replaced ones, which return only by replacing in turn."""
+    def _make_way(
+        self, staging: Staging, day: date, reread: Collection[int], outcome: Outcome
+    ) -> bool:
+        """Clear what the log takes the place of on a day. False if the day is closed to it."""
         stored = self.draft.day(day)
-        return stored.rows, () if self.replacing else stored.replaced
+        if self.replacing:
+            if day not in self.cleared:
+                self.draft.days[day] = Day(
+                    stored.revision, replaced=stored.replaced, marks=stored.marks
+                )
+                self.cleared.add(day)
+        elif day.isoformat() < (self.draft.before.horizon or ""):
+            outcome.expired += sum(map(len, staging.groups(day)))
+            return False
+        elif reread:
+            logs = pa.array(reread, pa.int32())
+            if pc.any(pc.is_in(read_parts(self.draft.disk, stored.marks)["log"], logs)).as_py():
+                outcome.known += sum(map(len, staging.groups(day)))
+                outcome.settled += 1
+                return False
+            self.draft.remove(day, lambda rows: pc.is_in(rows["log"], logs))
+        return True
+
+    def _stored(self, day: date) -> tuple[tuple[Part, ...], ...]:
+        """The day's rows; its replaced rows and marks, which only replacing in turn overrules."""
+        stored = self.draft.day(day)
+        return (
+            (stored.rows, (), ())
+            if self.replacing
+            else (stored.rows, stored.replaced, stored.marks)
+        )
 
     def _related(self, staging: Staging, days: list[date]) -> list[int]:
         evidence: dict[int, list[Evidence]] = {}
         for day in days:
+            if not any(self._stored(day)[:2]):
+                continue
             new = staging.rows(day)
-            for parts in self._stored(day):
+            for parts in self._stored(day)[:2]:
                 for pair in pairs(new, staging.columns, read_parts(self.draft.disk, parts)):
                     evidence.setdefault(pair.stream, []).append(pair.evidence())
         return [stream for stream, found in evidence.items() if same_stream(found)]
 
     def _merge(self, staging: Staging, day: date, number: int, outcome: Outcome) -> None:
         new = staging.rows(day)
-        stored, replaced = (read_parts(self.draft.disk, parts) for parts in self._stored(day))
+        stored, replaced, marks = (
+            read_parts(self.draft.disk, parts) for parts in self._stored(day)
+        )
+        if len(marks):
+            marked = find_marked(new, marks, outcome.streams)
+            outcome.known += int(marked.sum())
+            new = new.filter(~marked)
         beside = list(pairs(new, staging.columns, stored))
         known, outdated = find_known(len(new), beside, outcome.streams)
         for pair in pairs(new, staging.columns, replaced):
@@ -147,7 +198,9 @@ class Intake:
         present = [pair.stream for pair in beside if pair.stream in outcome.streams]
         earlier = self.draft.before.days.get(day, Day()).rows and not self.replacing
         outcome.beside_others += bool(earlier and not present and "count" in staging.columns)
-        fresh = _with_origin(new.filter(~known), (present or outcome.streams)[0], number)
+        own = outcome.streams[0]
+        stream = own if own == DOCUMENTS else min(set(present) - {DOCUMENTS} or [own])
+        fresh = _with_origin(new.filter(~known), stream, number)
         self.draft.append(
             day, write_parts(self.draft.disk, day, [fresh], [*staging.columns, *ORIGIN])
         )

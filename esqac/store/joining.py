@@ -18,26 +18,24 @@ _BATCH_ROWS = 1_000_000
 
 def join_clicks(disk: Disk, days: Mapping[date, Day], touched: Collection[date]) -> dict[date, Day]:
     """The days whose searches and clicks depend on the rows of `touched` days, made anew."""
-    linked = {
-        day
-        for day, stored in days.items()
-        if any({"search", "clicked"} & set(part.columns) for part in stored.rows)
-    }
-    affected, joining = _around(touched) & days.keys(), _around(linked)
+    linked = {day for day, stored in days.items() if stored.is_linked}
+    affected = around(touched) & days.keys()
+    joining = {day for day in around(linked) & affected if days[day].rows}
     made = {day: replace(days[day], searches=None, clicks=()) for day in affected - joining}
-    for batch in _batches(sorted(affected & joining), days):
-        parts = [part for day in sorted(_around(batch) & days.keys()) for part in days[day].rows]
-        searches, clicks = (_write_days(disk, batch, t) for t in join(read_parts(disk, parts)))
+    for batch in batches(sorted(joining), days):
+        nearby = [days[day] for day in sorted(around(batch) & days.keys())]
+        parts = [part for stored in nearby for part in stored.rows or stored.edge]
+        searches, clicks = (write_days(disk, batch, t) for t in join(read_parts(disk, parts)))
         for day in batch:
             made[day] = replace(days[day], searches=searches[day], clicks=clicks[day])
     return made
 
 
-def _around(days: Collection[date]) -> set[date]:
+def around(days: Collection[date]) -> set[date]:
     return {day + timedelta(step) for day in days for step in (-1, 0, 1)}
 
 
-def _batches(wanted: list[date], days: Mapping[date, Day]) -> Iterator[list[date]]:
+def batches(wanted: list[date], days: Mapping[date, Day]) -> Iterator[list[date]]:
     batch, rows = [], 0
     for day in wanted:
         batch.append(day)
@@ -47,9 +45,11 @@ def _batches(wanted: list[date], days: Mapping[date, Day]) -> Iterator[list[date
             batch, rows = [], 0
 
 
-def _write_days(disk: Disk, days: list[date], rows: pa.Table) -> dict[date, tuple[Part, ...]]:
-    """`rows` are in order of time."""
-    times = rows["time"].to_numpy()
+def write_days(
+    disk: Disk, days: list[date], rows: pa.Table, by: str = "time"
+) -> dict[date, tuple[Part, ...]]:
+    """`rows` are in order of the column `by`."""
+    times = rows[by].to_numpy()
 
     def write(day: date) -> tuple[Part, ...]:
         start, end = np.searchsorted(times, np.array([day, day + timedelta(1)], times.dtype))

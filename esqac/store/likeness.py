@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 
-_NO_COINCIDENCE = 5
+NO_COINCIDENCE = 5
 """So many distinct rows do not fall into the same place by chance."""
 
 _CONCLUSIVE = 50
@@ -79,12 +79,12 @@ def weigh_day(new: Prints, old: Prints) -> Evidence:
         at = longer.row.tobytes().find(shorter.row.tobytes())
         # One log within the other, row for row: it grew, or was joined to others.
         turns = np.count_nonzero(np.diff(shorter.row)) + 1
-        if at >= 0 and turns >= (_NO_COINCIDENCE if at else 2):
+        if at >= 0 and turns >= (NO_COINCIDENCE if at else 2):
             return Evidence(agreeing=common)
         # The same rows in another order, and some that came late.
-        specific = shared.personal.any() or _distinct(shared.time) >= _NO_COINCIDENCE
+        specific = shared.personal.any() or _distinct(shared.time) >= NO_COINCIDENCE
         exact = common - _distinct(np.intersect1d(shared.row, extra))
-        if common >= _NO_COINCIDENCE and (specific or exact >= 4 * differing):
+        if common >= NO_COINCIDENCE and (specific or exact >= 4 * differing):
             return Evidence(agreeing=common)
         if at >= 0:
             return Evidence(conflicting=1, unfinished=True)
@@ -120,7 +120,7 @@ def _cut_at_other_times(
     # The later cut may have gained rows that arrived late.
     later = len(only_old) > 0 and only_old.time.max() <= new.time.min() < old.time.max()
     late = int((only_new.time < old.time.max()).sum())
-    return not inside(only_new, old) or (later and moments >= _NO_COINCIDENCE * late)
+    return not inside(only_new, old) or (later and moments >= NO_COINCIDENCE * late)
 
 
 def _within(early: Prints, late: Prints) -> bool:

@@ -30,6 +30,8 @@ TYPES = {
     "clicked": "VARCHAR",
     "rank": "BIGINT",
     "title": "VARCHAR",
+    "document": "UBIGINT",
+    "mark": "UINTEGER",
     "stream": "INTEGER",
     "log": "INTEGER",
     "line": "BIGINT",
@@ -38,6 +40,9 @@ TYPES = {
 
 ORIGIN = ("stream", "log", "line")
 """Where a row came from. Logs that repeat or continue one another form one stream."""
+
+DOCUMENTS = 0
+"""The stream of the rows read from a cluster, which each have a `document` id, and no others."""
 
 
 @dataclass(frozen=True)
@@ -59,13 +64,30 @@ class Day:
     searches: tuple[Part, ...] | None = None
     """The rows with clicks joined to them; None where each row simply is one search."""
     clicks: tuple[Part, ...] = ()
+    thinned: tuple[Part, ...] = ()
+    """The searches whose rows were pruned. Rows that came since then are in `rows`."""
+    thinned_clicks: tuple[Part, ...] = ()
+    marks: tuple[Part, ...] = ()
+    """A short hash of each pruned row, to recognise it by."""
+    edge: tuple[Part, ...] = ()
+    """The pruned rows, for as long as a day beside this one may have clicks that join them."""
 
     def parts(self) -> Iterator[Part]:
-        yield from (*self.rows, *self.replaced, *(self.searches or ()), *self.clicks)
+        for parts in vars(self).values():
+            yield from parts if isinstance(parts, tuple) else ()
 
     @property
     def counted(self) -> tuple[Part, ...]:
-        return self.rows if self.searches is None else self.searches
+        return self.thinned + (self.rows if self.searches is None else self.searches)
+
+    @property
+    def clicked(self) -> tuple[Part, ...]:
+        return self.thinned_clicks + self.clicks
+
+    @property
+    def is_linked(self) -> bool:
+        """Whether its rows may be parts of one search with other rows."""
+        return any({"search", "clicked"} & set(part.columns) for part in self.rows or self.edge)
 
 
 @dataclass(frozen=True)
@@ -79,6 +101,8 @@ class Manifest:
     ledger: str | None = None
     tombstones: str | None = None
     rejects: tuple[str, ...] = ()
+    horizon: str | None = None
+    """The first day that retention keeps, if it deletes any. Earlier rows are not taken again."""
     days: Mapping[date, Day] = field(default_factory=dict)
 
     @property
@@ -96,7 +120,9 @@ def dump_manifest(manifest: Manifest) -> bytes:
 
 
 def load_manifest(data: bytes, place: object) -> Manifest:
-    def parts(listed: list[dict[str, Any]]) -> tuple[Part, ...]:
+    def parts(listed: Any) -> Any:
+        if not isinstance(listed, list):
+            return listed
         return tuple(Part(part["name"], part["rows"], tuple(part["columns"])) for part in listed)
 
     try:
@@ -107,13 +133,7 @@ def load_manifest(data: bytes, place: object) -> Manifest:
                 "Upgrade esqac."
             )
         days = {
-            date.fromisoformat(day): Day(
-                stored["revision"],
-                parts(stored["rows"]),
-                parts(stored["replaced"]),
-                None if stored["searches"] is None else parts(stored["searches"]),
-                parts(stored["clicks"]),
-            )
+            date.fromisoformat(day): Day(**{name: parts(value) for name, value in stored.items()})
             for day, stored in values["days"].items()
         }
         return Manifest(**{**values, "days": days, "rejects": tuple(values["rejects"])})

@@ -13,7 +13,7 @@ from esqac.store.manifest import ORIGIN, TYPES
 from esqac.store.parts import filled_columns, with_columns
 
 _FIGURES = ("count", "users", "hits", "value", "lat", "lon")
-_CONTENT = [name for name in TYPES if name not in ("day", "clicks", *ORIGIN)]
+_CONTENT = [name for name in TYPES if name not in ("day", "clicks", "mark", *ORIGIN)]
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,9 @@ def pairs(new: pa.Table, columns: Collection[str], stored: pa.Table) -> Iterator
         both = {name for name, valid in filled.items() if valid[positions].any()}
         # A row with a click or a count is not the row without one.
         shared = tuple(name for name in _CONTENT if name in (*both, "query", "clicked", "count"))
+        if "document" in both:
+            # A document is the same search after an update, or in a copy of its index.
+            shared = ("time", "query", "count", "document")
         if shared not in made:
             made[shared] = _prints(new, shared), _prints(stored, shared)
         ours, theirs = made[shared]
@@ -95,12 +98,13 @@ def _prints(rows: pa.Table, columns: Sequence[str]) -> Prints:
     subject = ", ".join(f'"{name}"' for name in columns if name not in _FIGURES)
     figures = "".join(f', "{name}"::FLOAT' for name in columns if name in _FIGURES)
     personal = [f'"{name}" IS NOT NULL' for name in ("user", "session") if name in columns]
+    numbered = [f"{name} IS NOT NULL" for name in ("search", "document") if name in columns]
     prints = select(
         f"""
         SELECT hash({subject}{figures}) AS row, hash({subject}) AS subject, epoch_us(time) AS time,
             "count", {" OR ".join(personal) or "false"} AS personal,
             (personal AND epoch_us(time) % 86400000000 != 0)
-                OR {"search IS NOT NULL" if "search" in columns else "false"} AS unique
+                OR {" OR ".join(numbered) or "false"} AS unique
         FROM cells
         """,
         with_columns(rows, {*columns, "count"}),

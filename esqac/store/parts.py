@@ -25,8 +25,10 @@ _ARROW_TYPES = {
     "BIGINT": pa.int64(),
     "UBIGINT": pa.uint64(),
     "INTEGER": pa.int32(),
+    "UINTEGER": pa.uint32(),
 }
-_VARIED = ("time", "line", "user", "session", "search")
+_RISING = ("time", "line", "mark")
+_VARIED = (*_RISING, "user", "session", "search", "document")
 
 
 def with_columns(rows: pa.Table, names: Iterable[str]) -> pa.Table:
@@ -60,8 +62,8 @@ def write_parts(
             with_columns(first[:0], names).schema,
             compression="snappy",
             use_dictionary=[n for n in names if n not in _VARIED],
-            column_encoding={n: "DELTA_BINARY_PACKED" for n in ("time", "line") if n in names},
-            write_statistics=["day", "time"],
+            column_encoding={n: "DELTA_BINARY_PACKED" for n in _RISING if n in names},
+            write_statistics=[n for n in ("day", "time") if n in names],
             store_schema=False,
         ) as writer,
     ):

@@ -82,6 +82,31 @@ class ForgetReceipt:
         ]
 
 
+@dataclass(frozen=True)
+class PruneReport:
+    raw_days: int
+    keep_days: int | None
+    raw_from: date | None = None
+    """The first day whose searches stay as they were logged."""
+    days_thinned: int = 0
+    rows_thinned: int = 0
+    days_deleted: int = 0
+    rejects_deleted: int = 0
+
+    def lines(self) -> list[str]:
+        """What was done: no line where nothing was due."""
+        done = {
+            f"Thinned {_some(self.rows_thinned, 'row')} on {_some(self.days_thinned, 'day')} "
+            f"before {self.raw_from}. They count as before.": self.days_thinned,
+            f"Deleted {_some(self.days_deleted, 'day')} older than the last "
+            f"{self.keep_days} days.": self.days_deleted,
+            f"Deleted {_some(self.rejects_deleted, 'old file')} of rejected rows.": (
+                self.rejects_deleted
+            ),
+        }
+        return [line for line, amount in done.items() if amount]
+
+
 def read_ids(path: str | os.PathLike[str]) -> list[str]:
     """The ids in a text file, one a line. Blank lines are skipped."""
     from charset_normalizer import from_bytes

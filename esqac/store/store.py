@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any
 from esqac.errors import EsqacError
 from esqac.logs import Log, LogOptions
 from esqac.settings import check_name
+from esqac.store.ages import RAW_DAYS, Retention
 from esqac.store.disk import MANIFEST, RESERVED, Disk
 from esqac.store.manifest import ORIGIN, Manifest
-from esqac.store.receipts import ForgetReceipt, IngestReport
+from esqac.store.receipts import ForgetReceipt, IngestReport, PruneReport
 
 if TYPE_CHECKING:
     import duckdb
@@ -46,7 +47,7 @@ class Store:
 
     @property
     def revision(self) -> str:
-        """Changes exactly when the searches do; empty before the first."""
+        """Changes exactly when the searches do, which thinning does not count as; "" at first."""
         return self._disk.manifest().revision
 
     @property
@@ -62,8 +63,8 @@ class Store:
     def columns(self) -> frozenset[str]:
         """The columns of the two views that the logs gave values for."""
         days = self._disk.manifest().days.values()
-        parts = (part for day in days for part in (*day.counted, *day.clicks))
-        return frozenset(name for part in parts for name in part.columns) - set(ORIGIN)
+        parts = (part for day in days for part in (*day.counted, *day.clicked))
+        return frozenset(name for part in parts for name in part.columns) - {*ORIGIN, "document"}
 
     def days(self) -> Mapping[date, int]:
         """The number of rows in `searches` for each day that has any, in order."""
@@ -110,6 +111,18 @@ class Store:
         with self._draft(despite_readers=True) as draft:
             return forget(draft, ids)
 
+    def prune(self, raw_days: int | None = None, keep_days: int | None = None) -> PruneReport:
+        """Thin the searches before the log's last `raw_days` (400); delete those before its last
+        `keep_days` (none). Thinned searches still count, are recognised and can be forgotten.
+        """
+        from esqac.store.pruning import prune
+
+        retention = Retention(RAW_DAYS if raw_days is None else raw_days, keep_days)
+        if not self.exists:
+            return PruneReport(retention.raw_days, retention.keep_days)
+        with self._draft() as draft:
+            return prune(draft, retention)
+
     @contextmanager
     def connect(self) -> Iterator["duckdb.DuckDBPyConnection"]:
         """DuckDB with the views `searches` and `clicks`, as they stand now. Needs no lock."""
@@ -118,7 +131,7 @@ class Store:
         with self._disk.scratch() as scratch, database(scratch) as db:
             days = self._disk.manifest().days.values()
             searches = scan(self._disk, (p for day in days for p in day.counted), SEARCH_COLUMNS)
-            clicks = scan(self._disk, (p for day in days for p in day.clicks), CLICK_COLUMNS)
+            clicks = scan(self._disk, (p for day in days for p in day.clicked), CLICK_COLUMNS)
             db.execute(f"CREATE VIEW searches AS {searches}; CREATE VIEW clicks AS {clicks}")
             yield db
 

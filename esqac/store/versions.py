@@ -41,16 +41,17 @@ def take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
             _retract(intake.draft, entry, entry.open_line)
             ledger.entries[entry.digest] = replace(entry, open_line=None)
 
-    options, kin = intake.reading.options.to_dict(), set()
+    options, kin, reread = intake.reading.options.to_dict(), set(), []
     for entry in [] if intake.replacing else filter(None, [*shorter, same]):
         if not entry.was_read_with(given):
             _retract(intake.draft, entry)
+            reread += entry.logs
             ledger.entries[entry.digest] = replace(ledger.entries[entry.digest], options=options)
         if entry is same or entry.path == place:
             kin.update(entry.streams)
 
     number = ledger.next_log()
-    outcome = intake.take(file, number, kin)
+    outcome = intake.take(file, number, kin, reread)
     if outcome.tally.good:
         ledger.entries[file.digest] = Entry(
             logs=[*(same.logs if same else ()), number],
