@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from esqac.errors import EsqacError
 from esqac.signals.declared import SIGNALS
 
-MATCH_WEIGHTS = {"start": 20.0, "reading": 10.0, "word": 0.0}
+MATCH_WEIGHTS = {"start": 40.0, "reading": 20.0, "word": 0.0}
 """What each kind of match adds. The gaps exceed what the default signal weights add up to."""
 
 DEFAULT_WEIGHTS = {signal.name: signal.weight for signal in SIGNALS} | MATCH_WEIGHTS

@@ -75,8 +75,8 @@ def suggested(where, prefix, **options):
 
 def test_a_start_is_above_a_reading_and_that_above_a_later_word(shop):
     assert raw(shop, "とう") == ["とうふ", "東京 ホテル", "ビジネス とうきょう"]
-    assert raw(shop, "とう", w_reading=20)[0] == "東京 ホテル"
-    assert raw(shop, "とう", w_word=50)[0] == "ビジネス とうきょう"
+    assert raw(shop, "とう", w_reading=40)[0] == "東京 ホテル"
+    assert raw(shop, "とう", w_word=90)[0] == "ビジネス とうきょう"
 
 
 @pytest.mark.parametrize(
