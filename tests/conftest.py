@@ -96,7 +96,7 @@ def _own_index(url):
     for template in state.get("metadata", {}).get("stored_scripts", {}):
         if template.startswith(f"{name}-"):
             engine.delete(f"/_scripts/{template}")
-    engine.transport.close()
+    engine.close()
 
 
 @contextmanager

@@ -1,17 +1,18 @@
 """Bulk requests that either succeed whole or fail loudly."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from threading import Event
 
-from esqac.engine.connection import Engine, cause
+from esqac.engine.connection import Engine
+from esqac.engine.replies import cause, is_passing
 from esqac.errors import EngineError
 
 _SENDERS = 2
-_PAUSES = (0.2, 0.5, 1, 2, 4, 8, 15, 30, 30)
-"""Seconds between tries: enough in all for an engine to restart."""
-_PASSING = {None, 429, 502, 503, 504}
+_BREATH = 0.2
+"""Seconds before the rest of a request is sent to an engine that took only part of it."""
 
 
 def send(
@@ -22,6 +23,16 @@ def send(
 ) -> None:
     """Send each (body, number of items). Every item names its `_id`, so a resend is harmless."""
     waiting: deque[tuple[Future[None], int]] = deque()
+    stopped = Event()
+
+    def deliver(body: bytes) -> None:
+        bodies = [body]
+        while bodies and not stopped.is_set():
+            if left := engine.persist(
+                partial(_send, engine, index, bodies.pop()), "", stopped.wait
+            ):
+                bodies += left
+                stopped.wait(_BREATH)
 
     def finish_oldest() -> None:
         sent, items = waiting.popleft()
@@ -31,39 +42,45 @@ def send(
     senders = ThreadPoolExecutor(_SENDERS)
     try:
         for body, items in batches:
-            waiting.append((senders.submit(_send_until_taken, engine, index, body), items))
+            waiting.append((senders.submit(deliver, body), items))
             if len(waiting) > _SENDERS:
                 finish_oldest()
         while waiting:
             finish_oldest()
     finally:
+        stopped.set()
         senders.shutdown(cancel_futures=True)
 
 
-def _send_until_taken(engine: Engine, index: str, body: bytes) -> None:
-    for pause in _PAUSES:
-        try:
-            return _send(engine, index, body)
-        except EngineError as error:
-            if error.status not in _PASSING:
-                raise
-        time.sleep(pause)
-    return _send(engine, index, body)
-
-
-def _send(engine: Engine, index: str, body: bytes) -> None:
+def _send(engine: Engine, index: str, body: bytes) -> list[bytes]:
+    """The smaller bodies that are still to be sent."""
+    path = f"/{index}/_bulk?filter_path=errors,items.*.status,items.*.error"
+    try:
+        reply = engine.attempt("POST", path, body)
+    except EngineError as error:
+        # A gateway in front of the engine may allow far less than the engine does.
+        if error.status != 413 or len(items := _items(body)) == 1:
+            raise
+        return [b"".join(items[: len(items) // 2]), b"".join(items[len(items) // 2 :])]
     # The reply is 200 even when items failed.
-    reply = engine.request("POST", f"/{index}/_bulk?filter_path=errors,items.*.error", body)
-    failures = [outcome["error"] for item in reply.get("items", []) for outcome in item.values()]
-    if failures:
-        lasting = [failure for failure in failures if not _is_passing(failure.get("type", ""))]
+    if not reply.get("errors"):
+        return []
+    items = _items(body)
+    outcomes = [outcome for item in reply["items"] for outcome in item.values()]
+    failed = [(item, one) for item, one in zip(items, outcomes, strict=True) if "error" in one]
+    lasting = [
+        one for _, one in failed if not is_passing(one["status"], one["error"].get("type", ""))
+    ]
+    if lasting or len(failed) == len(items):
         raise EngineError(
-            f"The engine at {engine.address} rejected {len(failures):,} items for {index}: "
-            f"{cause((lasting or failures)[0])}",
+            f"The engine at {engine.address} rejected {len(failed):,} items for {index}: "
+            f"{cause((lasting or outcomes)[0]['error'])}\nCheck its health and try again.",
             status=400 if lasting else 429,
         )
+    return [b"".join(item for item, _ in failed)] if failed else []
 
 
-def _is_passing(kind: str) -> bool:
-    signs = ("rejected_execution", "circuit_breaking", "unavailable_shards", "node_", "timeout")
-    return any(sign in kind for sign in signs)
+def _items(body: bytes) -> list[bytes]:
+    """Each action's line, with its document's unless it is a deletion."""
+    lines = iter(body.splitlines(keepends=True))
+    return [line if line.startswith(b'{"delete"') else line + next(lines) for line in lines]

@@ -1,61 +1,96 @@
-"""Plain JSON requests to Elasticsearch or OpenSearch.
+"""Plain JSON requests to Elasticsearch or OpenSearch, tried again where that can help."""
 
-The `elasticsearch` client class refuses OpenSearch, and its version 9 refuses Elasticsearch 8.
-Its transport speaks to all of them.
-"""
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Self, TypeVar
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, Self
+from elastic_transport import AsyncTransport, Transport
 
-import orjson
-from elastic_transport import (
-    AsyncTransport,
-    ConnectionTimeout,
-    JsonSerializer,
-    SerializationError,
-    TlsError,
-    Transport,
-    TransportApiResponse,
-    TransportError,
-)
-
-from esqac.engine.nodes import address, nodes
-from esqac.errors import EngineError
+from esqac.engine import replies, routes
+from esqac.engine.replies import Json as Json
+from esqac.engine.replies import cause as cause
+from esqac.engine.replies import hits as hits
+from esqac.errors import EngineError, EsqacError
 from esqac.settings import Settings
 
-Json = dict[str, Any]
+T = TypeVar("T")
 
 PATIENT = 120.0
 """Seconds that a batch job waits for one reply."""
 
-_JSON = {"content-type": "application/json", "accept": "application/json"}
-_LINES = _JSON | {"content-type": "application/x-ndjson"}
+PAUSES = (0.2, 0.5, 1, 2, 3, 5, 5, 5, *(10,) * 10)
+"""Seconds between a batch job's tries: enough in all for an engine to restart."""
+
+_FIRST_PAUSES = 4
+_QUICK = 0.5
+"""Seconds that a serving client gives one node before it asks the next."""
 
 
-class _FastJson(JsonSerializer):
-    def json_dumps(self, data: Any) -> bytes:
-        return orjson.dumps(data, default=self.default)
+class _Connection:
+    """What the two engines share. With a `timeout`, it serves; without, it is a batch job's."""
 
-    def json_loads(self, data: bytes) -> Any:
-        return orjson.loads(data)
+    def __init__(self, settings: Settings, timeout: float | None, own: type[Transport]) -> None:
+        self._serves = timeout is not None
+        self._is_lent = settings.client is not None
+        self._route = routes.route(settings, own, rest=2 if self._serves else 20)
+        self.transport = self._route.transport
+        self.timeout = PATIENT if timeout is None else timeout
+        self.address = ",".join(self._route.addresses)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.address!r})"
+
+    def _tries(self, timeout: float) -> Iterator[float]:
+        """Seconds for each try: one on each node and two more, all within `timeout`."""
+        deadline, nodes = time.monotonic() + timeout, len(self._route.addresses)
+        quick = min(_QUICK, timeout / (2 * nodes)) if self._serves and nodes > 1 else timeout
+        yield quick
+        for number in range(1, nodes + 2):
+            if (left := deadline - time.monotonic()) > 0.005:
+                yield min(quick, left) if number < nodes else left
+
+    def _content(self, reply: Any, path: str) -> Any:
+        content = self._route.content(reply, self.address)
+        if not isinstance(content, dict | list):
+            raise replies.stranger(self.address)
+        if isinstance(content, dict) and path.partition("?")[0].endswith("/_search/template"):
+            # Raises for a list from part of the index, which another copy may give whole.
+            hits(content)
+        return content
+
+    def _passing(self, error: Exception, path: str) -> EngineError:
+        """`error` in esqac's words, if another try may help. Otherwise it is raised."""
+        known = error if isinstance(error, EngineError) else None
+        failure = known or self._route.failure(error, self.address)
+        if failure is None:
+            raise error
+        if not _may_resend(failure, path):
+            raise failure from None
+        return failure
 
 
-# Bytes pass through a serializer untouched, so this one serves for bulk bodies too.
-_SERIALIZERS = dict.fromkeys(("application/json", "application/x-ndjson"), _FastJson())
-
-
-class Engine:
+class Engine(_Connection):
     """A cluster, reached through one or more nodes."""
 
-    def __init__(self, transport: Transport, timeout: float = PATIENT) -> None:
-        self.transport = transport
-        self.timeout = timeout
-        self.address = _address(transport)
+    def __init__(self, settings: Settings, timeout: float | None = None) -> None:
+        super().__init__(settings, timeout, Transport)
+        if routes.is_async(self._route):
+            raise EsqacError(
+                "client is asynchronous, and this call is not.\n"
+                "Give a synchronous client, or use esqac.AsyncSuggester."
+            )
+        self._is_worth_waiting: bool | None = None
+        """None until the engine has answered; False once a wait for it was in vain."""
 
     @classmethod
-    def connect(cls, settings: Settings, timeout: float = PATIENT) -> Self:
-        return cls(Transport(nodes(settings), serializers=_SERIALIZERS, meta_header=False), timeout)
+    def connect(cls, settings: Settings, timeout: float | None = None) -> Self:
+        """With `timeout`, no request takes longer, and a slow node is soon passed over.
+
+        Without, requests wait out a busy or restarting engine.
+        """
+        return cls(settings, timeout)
 
     def request(
         self,
@@ -65,16 +100,50 @@ class Engine:
         *,
         timeout: float | None = None,
     ) -> Any:
-        """The reply's JSON. A body of bytes is sent as JSON lines."""
-        with _reaching(self.address):
-            reply = self.transport.perform_request(
-                method,
-                path,
-                body=body,
-                headers=_LINES if isinstance(body, bytes) else _JSON,
-                request_timeout=timeout or self.timeout,
-            )
-        return _checked(reply, self.address)
+        """The reply's JSON. A body of bytes is sent as JSON lines. It may arrive twice."""
+        if self._serves:
+            return self.attempt(method, path, body, timeout)
+        return self.persist(partial(self.attempt, method, path, body, timeout), path)
+
+    def attempt(
+        self, method: str, path: str, body: Json | bytes | None, timeout: float | None = None
+    ) -> Any:
+        """`request` without pauses."""
+        for seconds in self._tries(timeout or self.timeout):
+            try:
+                return self._content(self._route.send(method, path, body, seconds), path)
+            except Exception as error:
+                failure = self._passing(error, path)
+            if failure.status == 429 and not self._serves:
+                break
+        raise failure
+
+    def persist(
+        self, action: Callable[[], T], path: str = "", pause: Callable[[float], Any] = time.sleep
+    ) -> T:
+        """Do `action` until it succeeds, fails for good, or `pause` gives something true."""
+        pauses, timeouts = enumerate(PAUSES), 0
+        while True:
+            try:
+                done = action()
+            except EngineError as error:
+                if not _may_resend(error, path):
+                    self._is_worth_waiting = True
+                    raise
+                number, seconds = next(pauses, (0, 0))
+                timeouts += error.kind == replies.TIMED_OUT
+                # A wrong address is told at once, and an engine given up on is not waited for anew.
+                is_new = self._is_worth_waiting is None and error.status and number < _FIRST_PAUSES
+                if not (self._is_worth_waiting or is_new):
+                    raise
+                if not seconds or timeouts > 2:
+                    self._is_worth_waiting = False
+                    raise
+                if pause(seconds):
+                    raise
+            else:
+                self._is_worth_waiting = True
+                return done
 
     def find(self, path: str) -> Any:
         """What `GET path` gives, or None where there is no such thing."""
@@ -94,99 +163,39 @@ class Engine:
                 raise
 
     def close(self) -> None:
-        self.transport.close()
+        """A client that the caller lent stays open."""
+        if not self._is_lent:
+            self.transport.close()
 
 
-class AsyncEngine:
+class AsyncEngine(_Connection):
     """`Engine` for asyncio, as far as serving needs it."""
 
-    def __init__(self, transport: AsyncTransport, timeout: float = PATIENT) -> None:
-        self.transport = transport
-        self.timeout = timeout
-        self.address = _address(transport)
+    def __init__(self, settings: Settings, timeout: float = PATIENT) -> None:
+        super().__init__(settings, timeout, AsyncTransport)
+        self._send: Callable[..., Any] = self._route.send
+        if not routes.is_async(self._route):
+            self._send = partial(asyncio.to_thread, self._send)
 
     @classmethod
     def connect(cls, settings: Settings, timeout: float = PATIENT) -> Self:
-        transport = AsyncTransport(nodes(settings), serializers=_SERIALIZERS, meta_header=False)
-        return cls(transport, timeout)
+        return cls(settings, timeout)
 
-    async def request(self, method: str, path: str, body: Json | None = None) -> Any:
-        with _reaching(self.address):
-            reply = await self.transport.perform_request(
-                method, path, body=body, headers=_JSON, request_timeout=self.timeout
-            )
-        return _checked(reply, self.address)
+    async def request(self, method: str, path: str, body: Json | bytes | None = None) -> Any:
+        for seconds in self._tries(self.timeout):
+            try:
+                return self._content(await self._send(method, path, body, seconds), path)
+            except Exception as error:
+                failure = self._passing(error, path)
+        raise failure
 
     async def close(self) -> None:
-        await self.transport.close()
+        if not self._is_lent:
+            await self.transport.close()
 
 
-def hits(reply: Json) -> list[Json]:
-    """The hits of a search. A reply is 200 even when shards failed, and then its list is wrong."""
-    shards = reply.get("_shards", {})
-    if shards.get("failed") or reply.get("timed_out"):
-        causes = [cause(failure.get("reason")) for failure in shards.get("failures", [])]
-        raise EngineError(
-            f"The engine answered from only part of the index: {(causes or ['no cause given'])[0]}."
-            "\nCheck the cluster's health."
-        )
-    found: list[Json] = reply.get("hits", {}).get("hits", [])
-    return found
-
-
-def cause(error: Any) -> str:
-    """The most telling reason in one of the engine's error objects."""
-    if not isinstance(error, dict):
-        return " ".join(str(error).split())[:300]
-    root = (error.get("root_cause") or [error])[0]
-    return cause(root.get("reason") or root.get("type") or str(error))
-
-
-def _address(transport: Transport) -> str:
-    return ",".join(sorted(address(node.config) for node in transport.node_pool.all()))
-
-
-@contextmanager
-def _reaching(where: str) -> Iterator[None]:
-    try:
-        yield
-    except TlsError as error:
-        raise EngineError(
-            f"No trusted connection to the engine at {where}: {error.message}\n"
-            "Give its certificate authority with --ca-file, or use http:// if it has no TLS."
-        ) from None
-    except ConnectionTimeout:
-        raise EngineError(
-            f"The engine at {where} did not answer in time.\nCheck its health and try again."
-        ) from None
-    except SerializationError:
-        raise EngineError(
-            f"{where} does not answer as Elasticsearch or OpenSearch does.\n"
-            "Check --url or ESQAC_URL."
-        ) from None
-    except TransportError:
-        raise EngineError(
-            f"Cannot reach the engine at {where}.\nStart it, correct --url or ESQAC_URL, "
-            "or leave both unset to use the local engine."
-        ) from None
-
-
-def _checked(reply: TransportApiResponse, where: str) -> Any:
-    status, body = reply.meta.status, reply.body
-    if status < 300:
-        if isinstance(body, dict | list):
-            return body
-        raise EngineError(
-            f"{where} does not answer as Elasticsearch or OpenSearch does.\n"
-            "Check --url or ESQAC_URL."
-        )
-    error = body.get("error", body) if isinstance(body, dict) else body
-    kind = error.get("type", "") if isinstance(error, dict) else ""
-    if status == 401:
-        message = (
-            f"The engine at {where} did not accept the credentials.\n"
-            "Set ESQAC_API_KEY, or ESQAC_USERNAME and ESQAC_PASSWORD."
-        )
-    else:
-        message = f"The engine at {where} refused a request ({status}): {cause(error)}"
-    raise EngineError(message, status=status, kind=kind)
+def _may_resend(error: EngineError, path: str) -> bool:
+    if path.startswith("/_search/scroll"):
+        # A scroll moves on even if its reply is lost, so asking again would skip a page.
+        return error.status == 429 or error.kind == replies.UNSENT
+    return replies.is_passing(error.status, error.kind)

@@ -79,6 +79,9 @@ class Meta:
             except EngineError as error:
                 if error.status != 409:
                     raise
+                # The other writer was this one, if a reply was lost and the request sent again.
+                if self.read(name) == value:
+                    return value
             else:
                 return value
 

@@ -1,7 +1,9 @@
 """From settings to the nodes of a cluster."""
 
+import base64
+import re
+import ssl
 from dataclasses import replace
-from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from elastic_transport import NodeConfig
@@ -18,12 +20,11 @@ def nodes(settings: Settings) -> list[NodeConfig]:
 
         # Credentials in the environment are meant for a real cluster: they stay there.
         return [_node(local.running_url() or local.start())]
-    if settings.ca_file and not Path(settings.ca_file).is_file():
-        raise EsqacError(
-            f"The CA file {settings.ca_file} does not exist.\nCorrect --ca-file or ESQAC_CA_FILE."
-        )
+    if settings.ca_file:
+        _check_ca_file(settings.ca_file)
     urls = settings.url.split(",") if settings.url else [_cloud_url(settings.cloud_id or "")]
-    return [_secured(_node(url.strip()), settings) for url in urls]
+    named = [_secured(_node(url.strip(), settings.password), settings) for url in urls]
+    return list({address(node): node for node in named}.values())
 
 
 def address(node: NodeConfig) -> str:
@@ -32,7 +33,7 @@ def address(node: NodeConfig) -> str:
     return f"{node.scheme}://{host}:{node.port}{node.path_prefix}"
 
 
-def _node(url: str) -> NodeConfig:
+def _node(url: str, password: str | None = None) -> NodeConfig:
     try:
         parts = urlsplit(url)
         port = parts.port or {"http": 80, "https": 443}.get(parts.scheme)
@@ -48,7 +49,7 @@ def _node(url: str) -> NodeConfig:
         ) from None
     headers = {}
     if parts.username:
-        login = (unquote(parts.username), unquote(parts.password or ""))
+        login = (unquote(parts.username), unquote(parts.password or "") or password or "")
         headers["authorization"] = basic_auth_to_header(login)
     return NodeConfig(parts.scheme, parts.hostname, port, parts.path.rstrip("/"), headers=headers)
 
@@ -56,12 +57,34 @@ def _node(url: str) -> NodeConfig:
 def _secured(node: NodeConfig, settings: Settings) -> NodeConfig:
     headers = dict(node.headers)
     if settings.api_key:
-        headers["authorization"] = f"ApiKey {settings.api_key.strip()}"
+        headers["authorization"] = f"ApiKey {_encoded(settings.api_key)}"
     elif settings.username:
         login = (settings.username, settings.password or "")
         headers["authorization"] = basic_auth_to_header(login)
-    ca_file = settings.ca_file if node.scheme == "https" else None
+    ca_file = str(settings.ca_file) if settings.ca_file and node.scheme == "https" else None
     return replace(node, headers=headers, ca_certs=ca_file)
+
+
+def _encoded(api_key: str) -> str:
+    """Elasticsearch shows a key both encoded and as `id:key`."""
+    key = api_key.strip().removeprefix("ApiKey ")
+    # The HTTP library would refuse it too, but quote it.
+    if not re.fullmatch(r"[!-~]+", key):
+        raise EsqacError(
+            "The API key holds a blank, a line break or a character beyond ASCII.\n"
+            "Set ESQAC_API_KEY to the key's encoded form, on one line."
+        )
+    return base64.b64encode(key.encode()).decode() if ":" in key else key
+
+
+def _check_ca_file(file: str) -> None:
+    try:
+        ssl.create_default_context(cafile=file)
+    except OSError as error:
+        why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
+        raise EsqacError(
+            f"The CA file {file} cannot be used: {why}.\nCorrect --ca-file or ESQAC_CA_FILE."
+        ) from None
 
 
 def _cloud_url(cloud_id: str) -> str:
