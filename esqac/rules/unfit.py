@@ -13,8 +13,11 @@ from esqac.rules import addresses, machines, numbers
 from esqac.rules.lines import Expression, joined
 from esqac.settings import MAX_PREFIX_LENGTH
 
+_PUNCTUATION = re.compile(r"[ -/:-@\[-`{-~]+")
+
 CHECKS: tuple[tuple[str, Callable[[str], str | None]], ...] = (
     ("\ufffd", lambda text: "garbled text" if "\ufffd" in text else None),
+    (r"^[\pP\pS\pZ]+$", lambda text: "no words" if _PUNCTUATION.fullmatch(text) else None),
     (addresses.SIGNS, addresses.address),
     (numbers.SIGNS, numbers.private_number),
     (machines.SIGNS, machines.made_by_machine),

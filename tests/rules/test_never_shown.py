@@ -61,6 +61,7 @@ UNFIT = {
         B08N5WRWNW B07XJ8C8F5 B09B8V1LZ3 | 10001;10002;10007 | 1234567 OR 7654321
     """,
     "id or key": "123e4567-e89b-12d3-a456-426614174000 | d41d8cd98f00b204e9800998ecf8427e",
+    "no words": "# | *** | + -",
     "code or markup": "<script>alert(1)</script> | {search_term_string} | red%20shoes",
     "garbled text": "caf\ufffd",
     "adult term": """
