@@ -60,7 +60,7 @@ def open_delimited(file: LogFile, encoding: str, top: Sequence[str], reading: Re
     ]
     best = find_header(rows, reading)
     header = rows[best]
-    found = require_columns(str(file.path), header, reading)
+    found = require_columns(file.name, header, reading)
     line, separator = divmod(best, len(_SEPARATORS))
     layout = _Layout(_SEPARATORS[separator], len(header), line + 1, found)
     return Cells(lambda: _chunks(file, encoding, layout), unused_names(header, found), encoding)

@@ -58,7 +58,7 @@ def _logs_in(folder: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BufferedIOBase]:
+def opened(path: Path, name: str = "") -> Iterator[BufferedIOBase]:
     """The file's content, unpacked if it is compressed, whatever its name."""
     try:
         with path.open("rb") as file:
@@ -75,7 +75,7 @@ def opened(path: Path) -> Iterator[BufferedIOBase]:
                 yield file
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise EsqacError(
-            f"{path} cannot be read: {getattr(error, 'strerror', None) or error}.\n"
+            f"{name or path} cannot be read: {getattr(error, 'strerror', None) or error}.\n"
             "Check that the file is whole and that you may read it."
         ) from None
 
@@ -93,6 +93,8 @@ class LogFile:
     """A file as it was when first looked at: what is appended meanwhile waits for the next run."""
 
     path: Path
+    name: str
+    """What the user knows it by, where `path` is only a copy."""
     size: int
     """Bytes, unpacked."""
     head: bytes
@@ -101,22 +103,22 @@ class LogFile:
     """The digest of each beginning that was asked for, and whether it ends inside a line."""
 
     def blocks(self) -> Iterator[bytes]:
-        with opened(self.path) as file:
+        with opened(self.path, self.name) as file:
             left = self.size
             while left:
                 block = file.read(min(left, BLOCK_BYTES))
                 if not block or (left == self.size and not block.startswith(self.head)):
-                    raise EsqacError(f"{self.path} was rewritten while being read.\nRun again.")
+                    raise EsqacError(f"{self.name} was rewritten while being read.\nRun again.")
                 left -= len(block)
                 yield block
 
 
-def look_at(path: Path, sizes: Collection[int] = ()) -> LogFile:
+def look_at(path: Path, sizes: Collection[int] = (), name: str = "") -> LogFile:
     """Digest the file, and its first `sizes` bytes, which tell whether it grew from another."""
     digest, size, head, beginnings = hashlib.sha256(), 0, b"", {}
     last = 0
     stops = sorted(set(sizes), reverse=True)
-    with opened(path) as file:
+    with opened(path, name) as file:
         while block := file.read(BLOCK_BYTES):
             head = head or block[:4096]
             done = 0
@@ -128,4 +130,4 @@ def look_at(path: Path, sizes: Collection[int] = ()) -> LogFile:
                 stops.pop()
             digest.update(memoryview(block)[done:])
             size, last = size + len(block), block[-1]
-    return LogFile(path, size, head, digest.hexdigest(), beginnings)
+    return LogFile(path, name or str(path), size, head, digest.hexdigest(), beginnings)

@@ -55,7 +55,7 @@ def encoding_of(file: LogFile, reading: Reading) -> str:
     best = charset_normalizer.from_bytes(sample, cp_isolation=candidates, threshold=10).best()
     if best is None:
         raise EsqacError(
-            f"{file.path} is not text in UTF-8, UTF-16, Shift_JIS, GB18030 or Windows-1252.\n"
+            f"{file.name} is not text in UTF-8, UTF-16, Shift_JIS, GB18030 or Windows-1252.\n"
             "If it is a log, name its encoding with --encoding."
         )
     return codecs.lookup(best.encoding).name
@@ -89,7 +89,7 @@ def read_blocks(file: LogFile, encoding: str) -> Iterator[Block]:
             line += count
         if len(rest) > 64 * MAX_LINE_BYTES:
             raise EsqacError(
-                f"{file.path}, line {line}: the line does not end (the limit is 1 MB).\n"
+                f"{file.name}, line {line}: the line does not end (the limit is 1 MB).\n"
                 "Give a log with one search a line."
             )
     if rest:
@@ -105,7 +105,7 @@ def _as_utf8(file: LogFile, encoding: str) -> Iterator[bytes]:
             try:
                 text = decoder.decode(data, final=done == file.size)
             except UnicodeError as error:
-                raise EsqacError(f"{file.path}: {error}.\nCheck --encoding.") from None
+                raise EsqacError(f"{file.name}: {error}.\nCheck --encoding.") from None
             # Files joined end to end have byte-order marks in the middle too.
             data = text.replace("\ufeff", "").encode(errors="replace")
         # A carriage return alone ends lines only in a file that has no line feeds.

@@ -13,8 +13,10 @@ from esqac.errors import EsqacError
 if TYPE_CHECKING:
     import pandas as pd
 
-Log: TypeAlias = Union[str, "os.PathLike[str]", "pd.DataFrame"]
-"""A file, a folder, a glob or a DataFrame."""
+    from esqac.logs.cluster import ClusterLog
+
+Log: TypeAlias = Union[str, "os.PathLike[str]", "pd.DataFrame", "ClusterLog"]
+"""A file, a folder or a glob, here or on s3://; a DataFrame; or indexes of a cluster."""
 
 COLUMNS = (
     *("time", "query", "count", "users", "user", "session", "search_id", "source"),

@@ -64,7 +64,7 @@ def read_log(
 
     Raises once the log turns out to have too many bad rows: what was taken is then to be dropped.
     """
-    name = str(log.path) if isinstance(log, LogFile) else "The DataFrame"
+    name = log.name if isinstance(log, LogFile) else "The DataFrame"
     try:
         cells = (
             _open_file(log, reading) if isinstance(log, LogFile) else open_frame(name, log, reading)
@@ -109,9 +109,9 @@ def _open_file(file: LogFile, reading: Reading) -> Cells:
         return Cells(lambda: iter(()))
     if re.match(r"\[\s*[{\]]", start):
         document = json_document(file, encoding)
-        cells = open_records(str(file.path), lambda: iter([document]), reading)
+        cells = open_records(file.name, lambda: iter([document]), reading)
     elif start.startswith("{") or sum(line.startswith('{"') for line in top) > len(top) / 2:
-        cells = open_records(str(file.path), lambda: json_lines(file, encoding), reading)
+        cells = open_records(file.name, lambda: json_lines(file, encoding), reading)
     else:
         return open_delimited(file, encoding, top, reading)
     return replace(cells, encoding=encoding)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from esqac.errors import EsqacError
 from esqac.logs.cells import Broken, Cells, Chunk, Chunks, select, unused_names
+from esqac.logs.cluster import ID_FIELD
 from esqac.logs.columns import MissingColumnError, Reading, match_columns, require_columns
 from esqac.logs.files import LogFile
 from esqac.logs.lines import MAX_LINE_BYTES, read_blocks
@@ -92,7 +93,9 @@ def preset_for(log: str, header: Sequence[str], reading: Reading) -> str | None:
         return reading.remembered.preset
     if {"event_name", "event_params"} <= names:
         return "ga4"
-    return "ubi" if {"query_id", "client_id"} <= names and "ubi" in fitting else None
+    # A UBI query need not name its client, and its `query` field holds the engine's request.
+    is_ubi = "query_id" in names and names & {"client_id", "query_response_id", "event_attributes"}
+    return "ubi" if is_ubi and "ubi" in fitting else None
 
 
 def json_lines(file: LogFile, encoding: str) -> Iterator[Chunk]:
@@ -108,11 +111,11 @@ def json_document(file: LogFile, encoding: str) -> Chunk:
     """The records of a file that is one JSON array, numbered in place of lines."""
     remedy = "Save it as JSON Lines, one search a line."
     if file.size > _MAX_DOCUMENT_BYTES:
-        raise EsqacError(f"{file.path} is one JSON array of over 256 MB.\n{remedy}")
+        raise EsqacError(f"{file.name} is one JSON array of over 256 MB.\n{remedy}")
     try:
         records = orjson.loads(b"".join(block.data for block in read_blocks(file, encoding)))
     except orjson.JSONDecodeError as error:
-        raise EsqacError(f"{file.path}, line {error.lineno}: not valid JSON.\n{remedy}") from None
+        raise EsqacError(f"{file.name}, line {error.lineno}: not valid JSON.\n{remedy}") from None
     texts = pa.array(map(orjson.dumps, records), pa.string())
     return Chunk(pa.table({"record": texts, "line": np.arange(len(texts)) + 1}))
 
@@ -123,7 +126,7 @@ def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
         if any(chunk.cells.num_rows for chunk in records()):
             raise EsqacError(f"{log} holds no JSON object on a line.\nGive one search a line.")
         return Cells(lambda: iter(()))
-    header = list(fields)
+    header = [field for field in fields if field != ID_FIELD]
     name = preset_for(log, header, reading)
     columns: dict[str, tuple[str, ...]]
     if name is None:
@@ -144,6 +147,8 @@ def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
         columns |= {n: (header[found[n]],) for n in named if n in found}
         columns = {n: names for n, names in columns.items() if named.get(n) != ""}
         unused = []
+    if ID_FIELD in fields:
+        columns["document"] = (ID_FIELD,)
     preset = _PRESETS[name] if name else None
     return Cells(lambda: (_extract(chunk, columns, fields, preset) for chunk in records()), unused)
 
@@ -242,7 +247,7 @@ def _extract(
     ]
     cells = cells.filter(cells["parsed"])
     kept = cells.filter(preset.keeps(cells)) if preset else cells
-    names = [name for name in kept.column_names if name in (*COLUMNS, "date", "line")]
+    names = [name for name in kept.column_names if name in (*COLUMNS, "date", "document", "line")]
     return replace(chunk, cells=kept.select(names), broken=broken, others=len(cells) - len(kept))
 
 

@@ -34,7 +34,7 @@ _RANGES = {
     "lat": (-90, 90),
     "lon": (-180, 180),
 }
-_IDS = {"user": "user", "session": "session", "search_id": "search"}
+_IDS = {"user": "user", "session": "session", "search_id": "search", "document": "document"}
 _SOURCES = {
     "typed": "type[ds]?|typing|manual|direct|keyboard|input|user|organic|search.?(box|bar)|enter",
     "suggestion": ".*(suggest|auto.?complet|type.?ahead).*|completion|qac|ac",

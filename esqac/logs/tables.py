@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -28,18 +29,18 @@ _Read: TypeAlias = Callable[[Sequence[int]], Iterator[Sequence[pa.Array]]]
 def open_parquet(file: LogFile, reading: Reading) -> Cells:
     @contextmanager
     def parquet() -> Iterator[pq.ParquetFile]:
-        with opened(file.path) as content:
+        with opened(file.path, file.name) as content:
             try:
                 yield pq.ParquetFile(content)
             except pa.ArrowException as error:
                 raise EsqacError(
-                    f"{file.path} is not a whole Parquet file ({error}).\nExport it again."
+                    f"{file.name} is not a whole Parquet file ({error}).\nExport it again."
                 ) from None
 
     with parquet() as table:
         schema = table.schema_arrow
     # Spark and Hive write a partition's column into the folder's name only.
-    folders = dict(part.split("=", 1) for part in file.path.parent.parts if "=" in part)
+    folders = dict(part.split("=", 1) for part in Path(file.name).parent.parts if "=" in part)
     header = [*schema.names, *(name for name in folders if name not in schema.names)]
 
     def read(positions: Sequence[int]) -> Iterator[Sequence[pa.Array]]:
@@ -52,7 +53,7 @@ def open_parquet(file: LogFile, reading: Reading) -> Cells:
                 ]
 
     nested = [field.name for field in schema if pa.types.is_nested(field.type)]
-    return _open(str(file.path), header, nested, read, reading)
+    return _open(file.name, header, nested, read, reading)
 
 
 def open_frame(log: str, frame: "pd.DataFrame", reading: Reading) -> Cells:
@@ -110,7 +111,7 @@ def open_workbook(file: LogFile, reading: Reading) -> Cells:
         ]
     except (CalamineError, zipfile.BadZipFile):
         raise EsqacError(
-            f"{file.path} is not a workbook that can be opened.\n"
+            f"{file.name} is not a workbook that can be opened.\n"
             "If it is a zip archive, unpack it; else save it again as .xlsx or CSV."
         ) from None
     sheets = []
@@ -121,7 +122,7 @@ def open_workbook(file: LogFile, reading: Reading) -> Cells:
     logs = [s for s in sheets if not missing_columns(list(match_columns(s[0], reading)), reading)]
     chunks, unused, before = [], [], 0
     for header, start, grid in logs or sheets[:1]:
-        found = require_columns(str(file.path), header, reading)
+        found = require_columns(file.name, header, reading)
         cells = {
             name: pa.array([_sheet_text(name, row[at]) for row in grid[start:]], pa.string())
             for name, at in found.items()

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 from esqac import progress
 from esqac.errors import EsqacError
 from esqac.logs import Log, LogOptions
+from esqac.logs.cluster import ClusterLog, Index, is_in_cluster
 from esqac.logs.columns import Reading, shown
 from esqac.logs.files import find_files
 from esqac.logs.times import AmbiguousDateError
 from esqac.store.ages import newest_real_day
+from esqac.store.documents import indexes_of, take_index
 from esqac.store.draft import Draft
 from esqac.store.forgetting import Tombstones
 from esqac.store.intake import Intake, Outcome
@@ -26,6 +28,8 @@ from esqac.store.versions import take_file
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_Source: TypeAlias = "Path | pd.DataFrame | tuple[ClusterLog, Index]"
 
 
 def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool) -> IngestReport:
@@ -41,7 +45,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
         results = list(_take_all(intake, ledger, found, advance))
         outcomes = [result for result in results if isinstance(result, Outcome)]
         unchanged = [result for result in results if isinstance(result, Entry)]
-        if not unchanged and not any(outcome.tally.good for outcome in outcomes):
+        if not unchanged and not any(o.tally.good or o.continues for o in outcomes):
             raise _empty(outcomes)
         rows_replaced = intake.keep_replaced()
 
@@ -78,11 +82,15 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
     )
 
 
-def _expand(logs: Sequence[Log], store: Path) -> Iterator["Path | pd.DataFrame"]:
+def _expand(logs: Sequence[Log], store: Path) -> Iterator[_Source]:
     if not logs:
         raise EsqacError("No log was given.\nGive a file, a folder or a glob.")
     for log in logs:
-        if isinstance(log, str | os.PathLike):
+        if isinstance(log, ClusterLog):
+            yield from indexes_of(log)
+        elif is_in_cluster(log):
+            raise EsqacError(f"{log} needs a cluster to be read from.\nGive it to `esqac.ingest`.")
+        elif isinstance(log, str | os.PathLike):
             yield from find_files(log, store)
         elif hasattr(log, "iloc") and hasattr(log, "columns"):
             yield log
@@ -105,7 +113,7 @@ def _check_timezone(before: Manifest, reading: Reading, store: Path) -> str:
 def _take_all(
     intake: Intake,
     ledger: Ledger,
-    logs: Sequence["Path | pd.DataFrame"],
+    logs: Sequence[_Source],
     advance: Callable[[int], None],
 ) -> Iterator[Outcome | Entry]:
     """Take each log. One with ambiguous dates waits for the others to show how theirs read."""
@@ -127,9 +135,11 @@ def _take_all(
         advance(1)
 
 
-def _take(intake: Intake, ledger: Ledger, log: "Path | pd.DataFrame") -> Outcome | Entry:
+def _take(intake: Intake, ledger: Ledger, log: _Source) -> Outcome | Entry:
     if isinstance(log, Path):
         return take_file(intake, ledger, log)
+    if isinstance(log, tuple):
+        return take_index(intake, ledger, *log)
     return intake.take(log, ledger.next_log(), ())
 
 

@@ -36,6 +36,8 @@ class Outcome:
     days: list[date]
     known: int = 0
     forgotten: int = 0
+    continues: bool = False
+    """Only the log's end was read, which may well hold no search."""
     expired: int = 0
     """Rows from before the days that retention keeps."""
     settled: int = 0

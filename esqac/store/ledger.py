@@ -9,24 +9,26 @@ from esqac.store.disk import Disk, token
 from esqac.store.manifest import Manifest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Entry:
-    """The ledger's line for one version of one file."""
+    """The ledger's line for one version of one file, or for one index of a cluster."""
 
     logs: list[int]
     """The numbers under which its rows are stored: one for each time it was read."""
     streams: list[int]
     path: str
-    stamp: str | None
-    size: int
+    stamp: str | None = None
+    size: int = 0
     digest: str
-    opening: str
+    opening: str = ""
     """A digest of the first two lines."""
     options: dict[str, Any]
     rows: int
     days: list[str]
     """The first and the last."""
     open_line: int | None = None
+    cursor: dict[str, int] = field(default_factory=dict)
+    """For an index, where each shard is to be read on from."""
 
     def was_read_with(self, given: LogOptions) -> bool:
         """Whether `given` says nothing new. How many bad rows are allowed changes no good one."""

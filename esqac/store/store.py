@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from esqac.errors import EsqacError
 from esqac.logs import Log, LogOptions
+from esqac.logs.cluster import ClusterLog
 from esqac.settings import check_name
 from esqac.store.ages import RAW_DAYS, Retention
 from esqac.store.disk import MANIFEST, RESERVED, Disk
@@ -94,7 +95,7 @@ class Store:
         """
         from esqac.store.ingesting import ingest
 
-        one = isinstance(logs, str | os.PathLike) or hasattr(logs, "iloc")
+        one = isinstance(logs, str | os.PathLike | ClusterLog) or hasattr(logs, "iloc")
         listed: Any = [logs] if one else list(logs)
         with self._draft() as draft:
             return ingest(draft, listed, options, replace)
