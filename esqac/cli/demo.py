@@ -1,6 +1,7 @@
 """The demo command."""
 
 import shlex
+import sys
 from itertools import zip_longest
 from typing import Any
 
@@ -9,15 +10,20 @@ import click
 import esqac
 from esqac.cli import options
 from esqac.cli.output import note, show, show_table
+from esqac.cli.serve import run
 
 
 @click.command()
+@click.option(
+    "--serve/--no-serve", default=None, help="End by serving the page. [ask, on a terminal]"
+)
 @options.where
-def demo(**where: Any) -> None:
+def demo(serve: bool | None, **where: Any) -> None:
     """Run the whole job on a generated shop log, under an index name of its own.
 
     \b
     esqac demo
+    esqac demo --serve
     """
     done = esqac.demo(**where)
     note(*done.report.lines(), "")
@@ -30,17 +36,40 @@ def demo(**where: Any) -> None:
         show_table(header, [rule, *([f"  {cell}" for cell in row] for row in rows)], len(header))
 
     index, address = done.report.build.alias, done.report.address
-    aim = f"--index {index}" + f" --url {address}" * bool(where["url"])
+    reach = {
+        "url": where["url"] and address,
+        "cloud-id": where["cloud_id"],
+        "ca-file": where["ca_file"],
+    }
+    flags = (f"--{name} {shlex.quote(value)}" for name, value in reach.items() if value)
+    aim = " ".join([f"--index {index}", *flags])
+    store = f"--store {shlex.quote(str(done.store))}"
     call = f'{{"id": "{index}-suggest", "params": {{"prefix": "とうky", "w_season": 2}}}}'
     show(
         "",
         "Try it yourself:",
         "",
         f"  esqac suggest ha {aim} --area London",
-        f"  esqac explain ha {aim} --store {shlex.quote(str(done.store))} --size 1",
+        f"  esqac explain ha {aim} {store} --size 1",
         f"  curl {address.split(',')[0]}/{index}/_search/template \\",
         f"    -H 'content-type: application/json' -d '{call}'",
+        "",
+        "Or on a page, with a slider for each weight:",
+        "",
+        f"  esqac serve {aim} {store}",
     )
+    if serve or (serve is None and _is_wanted()):
+        note("")
+        run(done.view, port=0, **where | {"index": index, "store": done.store})
+
+
+def _is_wanted() -> bool:
+    if not (sys.stdin.isatty() and sys.stdout.isatty() and sys.stderr.isatty()):
+        return False
+    try:
+        return click.confirm("\nServe the page now?", default=True, err=True)
+    except click.Abort:
+        return False
 
 
 COMMANDS = (demo,)

@@ -22,6 +22,10 @@ class Suggestion:
     """With `signals`: how it matched (start, reading, word, pin). Empty for a typo or an ending."""
 
 
+class UnknownProfileError(EngineError):
+    """The engine has no template for the profile that was asked for."""
+
+
 class Call(NamedTuple):
     method: str
     path: str
@@ -47,12 +51,17 @@ def search(
             raise
         if error.kind == "resource_not_found_exception" and profile not in (None, DEFAULT_PROFILE):
             message = f"{index} has no profile {profile!r}.\nSee `esqac profile list`."
-        else:
-            message = (
-                f"The engine has no suggestion index {index!r}.\n"
-                "Make it with `esqac build LOG`, or correct --index or --url."
-            )
-        raise EngineError(message, status=404, kind=error.kind) from None
+            raise UnknownProfileError(message, status=404, kind=error.kind) from None
+        raise no_index(index, error.kind) from None
+
+
+def no_index(index: str, kind: str = "") -> EngineError:
+    return EngineError(
+        f"The engine has no suggestion index {index!r}.\n"
+        "Make it with `esqac build LOG`, or correct --index or --url.",
+        status=404,
+        kind=kind,
+    )
 
 
 def suggestion(hit: Json) -> Suggestion:

@@ -110,21 +110,7 @@ class AsyncSuggester:
     ) -> list[Suggestion]:
         """See `Suggester.suggest`."""
         request = Request(prefix, area, genre, size, weights or {}, strict, exhaustive)
-        return await self._hold(self._lookup.suggestions(request, profile, fill, signals))
-
-    async def _hold(self, dialogue: Dialogue[T]) -> T:
-        try:
-            call = next(dialogue)
-            while True:
-                try:
-                    reply = await self._engine.request(*call)
-                except EngineError as error:
-                    call = dialogue.throw(error)
-                else:
-                    call = dialogue.send(reply)
-        except StopIteration as end:
-            result: T = end.value
-            return result
+        return await hold(self._engine, self._lookup.suggestions(request, profile, fill, signals))
 
     async def close(self) -> None:
         await self._engine.close()
@@ -134,3 +120,19 @@ class AsyncSuggester:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+async def hold(engine: AsyncEngine, dialogue: Dialogue[T]) -> T:
+    """Put each of the dialogue's calls to `engine`, and give what it ends with."""
+    try:
+        call = next(dialogue)
+        while True:
+            try:
+                reply = await engine.request(*call)
+            except EngineError as error:
+                call = dialogue.throw(error)
+            else:
+                call = dialogue.send(reply)
+    except StopIteration as end:
+        result: T = end.value
+        return result

@@ -32,6 +32,8 @@ class Demo:
     report: BuildReport
     store: Path
     comparisons: list[Comparison]
+    view: str = f"#q={sample.SEASON.prefix}&weight.season=3"
+    """What to put after the page's address to see one of the comparisons."""
 
 
 def demo(**where: Unpack[Where]) -> Demo:

@@ -1,0 +1,1 @@
+"""Suggestions over HTTP, for browsers that must not reach the cluster, and a page to try them."""

@@ -1,0 +1,152 @@
+"""The public endpoints."""
+
+import asyncio
+from dataclasses import dataclass
+
+import orjson
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from esqac.errors import EsqacError
+from esqac.experiments import Event, Experiment, Spool, interleave
+from esqac.experiments.events import MAX_UNIT_LENGTH, check_unit
+from esqac.progress import log
+from esqac.service.lists import Lists, listed, unavailable
+from esqac.service.parameters import Question, parameters, question
+from esqac.service.responses import RefusedError, json
+
+MAX_EVENTS = 100
+MAX_BODY = 65_536
+
+
+@dataclass
+class Endpoints:
+    lists: Lists
+    spool: Spool
+    _spool_fault: str = ""
+
+    async def suggest(self, request: Request) -> Response:
+        given = parameters(request.scope["query_string"])
+        asked, user = question(given), _user(given)
+        watch = self.lists.watch
+        await watch.start()
+        experiment = watch.state and watch.state.experiment
+        # A caller that chooses the ranking is outside the experiment.
+        if experiment and user and not (asked.profile or asked.request.weights):
+            return json(await self._in_experiment(experiment, asked, user))
+        return json((await self.lists.answer(asked)).body)
+
+    async def events(self, request: Request) -> Response:
+        posted = _events(await _body(request))
+        watch = self.lists.watch
+        await watch.start()
+        if not (watch.fault or self._running(posted)):
+            # Another copy of the service may have seen the experiment start a moment sooner.
+            await watch.next_reading()
+        if watch.state is None:
+            raise unavailable(watch.fault)
+        if not (experiment := self._running(posted)):
+            raise RefusedError(409, "That experiment is not running.\nSend no more events for it.")
+        await run_in_threadpool(self._keep, list(map(experiment.admit, posted)))
+        for event in posted:
+            self.lists.metrics.events.labels(event.kind).inc()
+        # A forgotten user's events are dropped, and the reply must not tell who is forgotten.
+        return json({"accepted": len(posted)}, 202)
+
+    async def health(self, _: Request) -> Response:
+        watch = self.lists.watch
+        await watch.start()
+        if watch.fault or watch.state is None:
+            reason = str(unavailable(watch.fault)).replace("\n", " ")
+            return json({"status": "unavailable", "error": reason}, 503)
+        # Only a lookup closes the breaker, and a load balancer sends none to an unhealthy service.
+        status = "degraded" if self.lists.breaker.is_open else "ok"
+        return json({"status": status, "build": watch.state.build})
+
+    async def metrics(self, _: Request) -> Response:
+        await self.lists.watch.start()
+        text = generate_latest(self.lists.metrics.registry)
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    async def _in_experiment(
+        self, experiment: Experiment, asked: Question, user: str
+    ) -> dict[str, object]:
+        if experiment.method == "split":
+            variant = experiment.assign(user)
+            answer = await self.lists.answer(asked._replace(profile=variant.profile))
+            suggestions = list(map(listed, answer.suggestions))
+            return {
+                "suggestions": suggestions,
+                "experiment": experiment.name,
+                "variant": variant.name,
+            }
+        a, b = await asyncio.gather(
+            *(self.lists.answer(asked._replace(profile=one.profile)) for one in experiment.variants)
+        )
+        seed = f"{experiment.name}:{user}:{asked.request.prefix}"
+        drafted = interleave(a.suggestions, b.suggestions, seed, asked.request.size)
+        suggestions = [listed(one) | {"team": team} for one, team in drafted]
+        return {"suggestions": suggestions, "experiment": experiment.name}
+
+    def _running(self, events: list[Event]) -> Experiment | None:
+        state = self.lists.watch.state
+        running = state.experiment if state else None
+        return running if running and all(e.experiment == running.name for e in events) else None
+
+    def _keep(self, events: list[Event]) -> None:
+        try:
+            # Events in a store made on the spot would be out of the reach of `forget`.
+            if not self.spool.store.exists:
+                raise EsqacError(
+                    f"There is no store at {self.spool.store.path} to keep events in.\n"
+                    "Name the index's store with --store or ESQAC_STORE."
+                )
+            for event in events:
+                self.spool.append(event)
+        except EsqacError as error:
+            if str(error) != self._spool_fault:
+                log.warning("%s", str(error).replace("\n", " "))
+            self._spool_fault = str(error)
+            raise RefusedError(503, "The service cannot keep events.\nSee its log.") from None
+        self._spool_fault = ""
+
+
+def _user(given: dict[str, str]) -> str | None:
+    """The visitor's id. One that stands for nobody, such as "anonymous", still gets a list."""
+    if not (user := given.get("user")):
+        return None
+    if len(user) > MAX_UNIT_LENGTH:
+        raise EsqacError(f"The user has over {MAX_UNIT_LENGTH} characters.\nSend a shorter id.")
+    try:
+        check_unit(user)
+    except EsqacError:
+        return None
+    return user
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MAX_BODY:
+                raise RefusedError(
+                    413, f"The body is over {MAX_BODY:,} bytes.\nSend less at a time."
+                )
+    except ClientDisconnect:
+        raise EsqacError("The body was cut short.\nSend it again.") from None
+    return bytes(body)
+
+
+def _events(body: bytes) -> list[Event]:
+    """Whatever the content type says: `navigator.sendBeacon` calls JSON plain text."""
+    try:
+        posted = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        raise EsqacError("The body is not JSON.\nSend an event, or a list of them.") from None
+    several = posted if isinstance(posted, list) else [posted]
+    if not 1 <= len(several) <= MAX_EVENTS:
+        raise EsqacError(f"There are {len(several):,} events.\nSend 1 to {MAX_EVENTS} at a time.")
+    return list(map(Event.from_dict, several))

@@ -1,0 +1,99 @@
+"""From a query string to a checked request."""
+
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+from esqac.errors import EsqacError
+from esqac.scoring.request import Request
+from esqac.scoring.weights import checked_weights
+from esqac.service.responses import RefusedError
+from esqac.settings import DEFAULT_SIZE, check_name
+
+MAX_QUERY_STRING = 20_000
+"""Bytes: room for the longest prefix and context, in any script, percent-encoded."""
+
+MAX_SIZE = 100
+"""Less than the Python client allows, since a list past the shortlists scores every match."""
+
+WEIGHT = "weight."
+
+_MAX_PARAMETERS = 64
+_TRUTH = {"true": True, "1": True, "false": False, "0": False}
+
+
+class Question(NamedTuple):
+    request: Request
+    profile: str | None = None
+    fill: bool = True
+    signals: bool = False
+
+    def key(self) -> tuple[object, ...]:
+        """Equal for questions that have the same answer."""
+        request = self.request
+        context = (request.area, request.genre, request.strict)
+        return request.prefix, context, request.size, frozenset(request.weights.items()), self[1:]
+
+
+def parameters(query_string: bytes) -> dict[str, str]:
+    if len(query_string) > MAX_QUERY_STRING:
+        raise RefusedError(
+            414, f"The query string is over {MAX_QUERY_STRING:,} bytes.\nShorten it."
+        )
+    try:
+        pairs = parse_qsl(
+            query_string.decode(), True, errors="strict", max_num_fields=_MAX_PARAMETERS
+        )
+    except UnicodeDecodeError:
+        raise EsqacError("The query string is not UTF-8.\nPercent-encode it as UTF-8.") from None
+    except ValueError:
+        raise EsqacError(f"There are over {_MAX_PARAMETERS} parameters.\nSend fewer.") from None
+    given: dict[str, str] = {}
+    for name, value in pairs:
+        if given.setdefault(name, value) != value:
+            raise EsqacError(f"The parameter {name!r:.60} has two values.\nGive one.")
+    return given
+
+
+def question(given: dict[str, str]) -> Question:
+    """Except for `q`, an empty parameter is one left out, as an empty form field would send it."""
+    if "q" not in given:
+        raise EsqacError("The parameter q is missing.\nSend what has been typed, as in ?q=sho.")
+    request = Request(
+        given["q"],
+        given.get("area") or None,
+        given.get("genre") or None,
+        _size(given.get("size")),
+        _weights(given),
+        _truth(given, "strict", False),
+    )
+    profile = given.get("profile")
+    return Question(
+        request, check_name(profile, "profile") if profile else None, _truth(given, "fill", True)
+    )
+
+
+def _weights(given: dict[str, str]) -> dict[str, float]:
+    weights: dict[str, float] = {}
+    for name, value in given.items():
+        # Other unknown parameters are ignored, but this one would quietly give a wrong list.
+        if name.startswith(("w_", "weight")) and not name.startswith(WEIGHT):
+            raise EsqacError(f"Unknown parameter {name!r:.60}.\nWrite a weight as weight.season=2.")
+        if name.startswith(WEIGHT) and value:
+            weights |= checked_weights({name.removeprefix(WEIGHT): value})
+    return weights
+
+
+def _size(given: str | None) -> int:
+    if not given:
+        return DEFAULT_SIZE
+    if not (given.isdecimal() and len(given) < 10 and 1 <= int(given) <= MAX_SIZE):
+        raise EsqacError(f"The size is {given!r:.60}.\nGive 1 to {MAX_SIZE}.")
+    return int(given)
+
+
+def _truth(given: dict[str, str], name: str, default: bool) -> bool:
+    if not (value := given.get(name)):
+        return default
+    if value.lower() not in _TRUTH:
+        raise EsqacError(f"The parameter {name} is {value!r:.60}.\nGive true or false.")
+    return _TRUTH[value.lower()]
