@@ -1,5 +1,6 @@
 """From a store to a snapshot."""
 
+from dataclasses import dataclass
 from datetime import date
 from typing import Final
 
@@ -17,10 +18,11 @@ from esqac.signals.general import general_signals, general_sums
 from esqac.snapshot.keys import NO_KEYS, suggestion_keys
 from esqac.snapshot.model import Snapshot
 from esqac.store import Store
-from esqac.vocabulary.choice import choose
+from esqac.vocabulary.choice import Vocabulary, choose
 from esqac.vocabulary.endings import NO_ENDINGS, endings
-from esqac.vocabulary.floor import user_floor
+from esqac.vocabulary.floor import Floor, user_floor
 from esqac.vocabulary.history import History, load_history
+from esqac.vocabulary.periods import Calendar
 from esqac.vocabulary.periods import calendar as calendar_of
 from esqac.vocabulary.tally import tally
 
@@ -29,6 +31,17 @@ _NO_RULES = Rules()
 _POPULARITY = [signal.name for signal in GENERAL].index("popularity")
 _CONTEXTS: Final = ("area", "genre")
 _LANGUAGE_SAMPLE = 50_000
+
+
+@dataclass(frozen=True)
+class Counting:
+    """A snapshot, with what ties it to the history that it was counted from."""
+
+    snapshot: Snapshot
+    calendar: Calendar
+    floor: Floor
+    vocabulary: Vocabulary
+    """Its suggestions are numbered as in the snapshot."""
 
 
 def snapshot(
@@ -54,6 +67,12 @@ def snapshot_of(
     keys: bool = True,
 ) -> Snapshot:
     """`snapshot`, from a history read once for many dates. Without `keys`, no keys or endings."""
+    return counting_of(history, as_of, settings, keys=keys).snapshot
+
+
+def counting_of(
+    history: History, as_of: date | None, settings: BuildSettings, *, keys: bool = True
+) -> Counting:
     calendar = calendar_of(history.days, as_of, settings.period)
     floor = user_floor(history.days, calendar, settings.min_users)
     with step("Choosing suggestions"):
@@ -88,7 +107,7 @@ def snapshot_of(
         with step("Making keys"):
             made_endings = endings(history, vocabulary, floor)
             made_keys = suggestion_keys(history, vocabulary, language)
-    return Snapshot(
+    made = Snapshot(
         as_of=calendar.as_of,
         period=calendar.period,
         language=language,
@@ -105,6 +124,7 @@ def snapshot_of(
         signals_off=off,
         floor_window=floor.window,
     )
+    return Counting(made, calendar, floor, vocabulary)
 
 
 def _language(texts: pa.LargeStringArray) -> Language:

@@ -1,0 +1,1 @@
+"""Typing held-out searches again, key by key, against the suggestions of earlier data."""

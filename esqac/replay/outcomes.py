@@ -1,0 +1,158 @@
+"""Replaying several periods under several rankers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from esqac import progress, text
+from esqac.errors import EsqacError
+from esqac.replay.baselines import ALL_TIME, BEST_WINDOW, WINDOW_BY_LENGTH, WINDOWS
+from esqac.replay.costs import stage_ranks
+from esqac.replay.held_out import Selection
+from esqac.replay.keystrokes import Ranks
+from esqac.replay.measures import FOLLOWED, MEASURES
+from esqac.replay.rounds import Replay, Round
+from esqac.replay.standings import keeps_tiers, with_weights
+from esqac.scoring.profile import Profile
+from esqac.signals.declared import SIGNALS
+
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Each set of ranks has a row for each of `searches` and a column for each character."""
+
+    searches: pd.DataFrame
+    rankers: Mapping[str, Ranks]
+    """The baselines, and then the profiles."""
+    windows: Mapping[int | None, Ranks]
+    without: Mapping[str, Ranks]
+    """The first profile with one signal off, for each signal that the log gives."""
+    stages: Mapping[str, Ranks]
+    chosen: Mapping[str, int | None]
+    """The window that MPC-R used in each period."""
+    signals_off: Mapping[str, str]
+    min_users: int
+
+
+def replay_periods(
+    replay: Replay,
+    starts: Sequence[date],
+    profiles: Mapping[str, Profile],
+    selection: Selection,
+    longest: int,
+) -> Outcomes:
+    """Replay the periods `starts`, after a few earlier ones on which the first window is chosen."""
+    timeline = replay.timeline
+    warm_up = timeline.before(starts[0], max(1, timeline.most // 3))
+    earned = np.zeros((len(WINDOWS), longest))
+    parts = []
+    with progress.step(
+        f"Replaying {len(starts)} of the log's {timeline.period}s", len(starts)
+    ) as done:
+        for one in replay.rounds(warm_up, selection, longest):
+            earned += _by_length(one.searches, one.window_ranks(), longest)
+        for one in replay.rounds(starts, selection, FOLLOWED):
+            windows = one.window_ranks()
+            parts.append(_outcomes(one, windows, earned, profiles, longest))
+            earned += _by_length(one.searches, windows, longest)
+            done(1)
+    if not parts:
+        raise nothing_to_replay(starts)
+    return _joined(parts)
+
+
+def nothing_to_replay(starts: Sequence[date]) -> EsqacError:
+    return EsqacError(
+        f"The periods from {starts[0]} to {starts[-1]} have no search to replay.\n"
+        "Choose others with --from and --to, or leave out --area and --genre."
+    )
+
+
+def _by_length(searches: pd.DataFrame, windows: Ranks, longest: int) -> NDArray[np.float64]:
+    """The reciprocal ranks that each window earned at each length of prefix."""
+    lengths = [slice(at, at + 1) for at in range(longest)]
+    mrr = MEASURES["mrr"]
+    return np.array([[mrr(own, searches, at).got.sum() for at in lengths] for own in windows])
+
+
+def _outcomes(
+    one: Round,
+    windows: Ranks,
+    earned: NDArray[np.float64],
+    profiles: Mapping[str, Profile],
+    longest: int,
+) -> Outcomes:
+    best = int(earned.sum(axis=1).argmax())
+    by_length = np.append(earned.argmax(axis=0), [best] * (FOLLOWED - longest)).astype(int)
+    baselines = {
+        ALL_TIME: windows[0],
+        BEST_WINDOW: windows[best],
+        WINDOW_BY_LENGTH: windows[by_length, :, np.arange(FOLLOWED)].T,
+    }
+    snapshot, history = one.edition.snapshot, one.history
+    standings = one.standings(keeps_tiers(profiles.values()))
+
+    def ranks(profile: Profile) -> Ranks:
+        return one.trials.by_keystroke(standings.ranks(profile))
+
+    rankers = baselines | {name: ranks(profile) for name, profile in profiles.items()}
+    name, first = next(iter(profiles.items()))
+    without = {
+        signal.name: rankers[name]
+        if signal.name in snapshot.signals_off
+        else ranks(with_weights(first, {signal.name: 0}))
+        for signal in SIGNALS
+    }
+    searches = one.searches.assign(
+        popularity=one.popularity(),
+        area=_names(history.areas, one.searches["area"]),
+        genre=_names(history.genres, one.searches["genre"]),
+    )
+    counted = (history.spellings, one.counting.vocabulary, one.edition.shown)
+    return Outcomes(
+        searches,
+        rankers,
+        dict(zip(WINDOWS, windows, strict=True)),
+        without,
+        stage_ranks(*counted, one.searches, longest),
+        {snapshot.as_of.isoformat(): WINDOWS[best]},
+        snapshot.signals_off,
+        snapshot.min_users,
+    )
+
+
+def _names(logged: Sequence[str], numbers: "pd.Series[int]") -> NDArray[np.object_]:
+    """Areas or genres that count as one get one name: the first of their spellings."""
+    first: dict[str, str] = {}
+    names = [first.setdefault(text.context_key(name), text.clean(name)) for name in logged]
+    return np.array(names, object)[numbers]
+
+
+def _joined(parts: Sequence[Outcomes]) -> Outcomes:
+    def stacked(tables: Sequence[Mapping[Key, Ranks]]) -> dict[Key, Ranks]:
+        return {name: np.concatenate([own[name] for own in tables]) for name in tables[0]}
+
+    last = parts[-1]
+    off = {
+        name: reason
+        for name, reason in last.signals_off.items()
+        if all(name in part.signals_off for part in parts)
+    }
+    without = stacked([part.without for part in parts])
+    return Outcomes(
+        pd.concat([part.searches for part in parts], ignore_index=True),
+        stacked([part.rankers for part in parts]),
+        stacked([part.windows for part in parts]),
+        {name: ranks for name, ranks in without.items() if name not in off},
+        stacked([part.stages for part in parts]),
+        {period: window for part in parts for period, window in part.chosen.items()},
+        off,
+        last.min_users,
+    )

@@ -1,0 +1,1 @@
+"""Fitting to a log: the weights of a profile."""
