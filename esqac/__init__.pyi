@@ -16,8 +16,9 @@ from .jobs.curation import unkeep as unkeep
 from .jobs.curation import unpin as unpin
 from .jobs.demo import demo as demo
 from .jobs.evaluate import evaluate as evaluate
-from .jobs.experiments import assign_variant as assign_variant
+from .jobs.experiments import assign_variants as assign_variants
 from .jobs.experiments import discard_events as discard_events
+from .jobs.experiments import experiment_report as experiment_report
 from .jobs.experiments import experiment_status as experiment_status
 from .jobs.experiments import list_experiments as list_experiments
 from .jobs.experiments import start_experiment as start_experiment

@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args
 from esqac.errors import EsqacError
 from esqac.experiments.experiment import check_label
 from esqac.experiments.interleaving import Team
-from esqac.experiments.units import check_unit
 from esqac.settings import MAX_PREFIX_LENGTH, MAX_SIZE
+from esqac.store.users import is_nobody
 
 Kind = Literal["exposure", "selection", "outcome"]
 
@@ -19,6 +19,7 @@ WHOLE_NUMBERS = {
     "keystrokes": (0, 10 * MAX_PREFIX_LENGTH),
 }
 MAX_VALUE = 10**9
+MAX_UNIT_LENGTH = 200
 _YEAR_2100 = 4_102_444_800
 
 
@@ -72,6 +73,18 @@ class Event:
 
 
 FIELDS = tuple(one.name for one in fields(Event))
+
+
+def check_unit(unit: object) -> None:
+    if not isinstance(unit, str) or len(unit) > MAX_UNIT_LENGTH or not unit.isprintable():
+        raise EsqacError(
+            f"The unit is not a user's id.\nGive printable text of up to {MAX_UNIT_LENGTH} "
+            "characters."
+        )
+    if is_nobody(unit):
+        raise EsqacError(
+            f"The unit {unit!r} stands for no user.\nGive each visitor an id, such as a cookie's."
+        )
 
 
 def _check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:

@@ -17,8 +17,8 @@ from filelock import FileLock, Timeout
 
 from esqac.errors import EsqacError
 from esqac.experiments.events import FIELDS, Event
-from esqac.experiments.units import Units
 from esqac.store import Store
+from esqac.store.users import Users
 
 FORMAT = 1
 FOLDER = "events"
@@ -49,19 +49,23 @@ class Spool:
         self._current: dict[str, Path] = {}
 
     @cached_property
-    def units(self) -> Units:
-        return Units(self.store, self.store.folder(FOLDER))
+    def _users(self) -> Users:
+        self.store.folder(FOLDER)
+        return Users(self.store)
 
     def append(self, event: Event) -> bool:
         """Keep an event. False where its user is forgotten, and it is dropped."""
         record = {name: value for name in FIELDS if (value := getattr(event, name)) is not None}
         del record["experiment"], record["unit"]
         record["time"] = round(event.time, 3)
-        unit = self.units.hashed(event.unit)
+        try:
+            unit = self._users.hashed(event.unit)
+        except EsqacError as error:
+            raise SpoolUnavailableError(str(error)) from None
         # The line break comes first, so that a line cut short by a full disk spoils no other.
         line = b"\n" + orjson.dumps({"unit": str(unit)} | record, default=float)
         with self._locked():
-            if unit in self.units.forgotten():
+            if unit in self._users.forgotten():
                 return False
             with self._file_for(event.experiment, len(line)).open("ab", buffering=0) as file:
                 if file.write(line) < len(line):
@@ -83,7 +87,7 @@ class Spool:
             return 0
         # A writer that takes the lock after this sees the tombstones itself.
         with self._locked():
-            gone = {str(unit).encode() for unit in self.units.forgotten()}
+            gone = {str(unit).encode() for unit in self._users.forgotten()}
             for draft in self.folder.glob("*.draft"):
                 draft.unlink()
         removed = 0

@@ -1,23 +1,28 @@
 """Starting, stopping and judging experiments."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from esqac.engine.connection import Json
 from esqac.errors import EsqacError
 from esqac.experiments import Experiment, Spool, Variant
+from esqac.experiments.events import check_unit
 from esqac.experiments.experiment import Measure, Method
 from esqac.experiments.plan import Plan, Variants, read_plan, wishes
-from esqac.experiments.units import check_unit
 from esqac.index import shared, templates
 from esqac.jobs.options import File
 from esqac.jobs.profiles import changing
 from esqac.jobs.site import Site, opened
 from esqac.scoring.profile import Profile
 from esqac.settings import Where
+
+if TYPE_CHECKING:
+    from esqac.experiments.files import EventLog
+    from esqac.experiments.report import Report
 
 
 def start_experiment(
@@ -95,16 +100,46 @@ def experiment_status(name: File | None = None, **where: Unpack[Where]) -> Exper
         return _find(site, name)
 
 
-def assign_variant(unit: str, name: File | None = None, **where: Unpack[Where]) -> Variant:
-    """The variant of one user. To serve many, keep `experiment_status()` and call its `assign`."""
-    check_unit(str(unit))
+def assign_variants(
+    units: str | Iterable[str], name: File | None = None, **where: Unpack[Where]
+) -> list[Variant]:
+    """The variant of each user. To serve, keep `experiment_status()` and call its `assign`."""
+    ids = [units] if isinstance(units, str) else list(map(str, units))
+    for unit in ids:
+        check_unit(unit)
     experiment = experiment_status(name, **where)
     if experiment.method == "interleave":
         raise EsqacError(
             f"{experiment.name} interleaves, so every user sees both variants.\n"
             "See `esqac experiment status` for their profiles."
         )
-    return experiment.assign(str(unit))
+    return list(map(experiment.assign, ids))
+
+
+def experiment_report(
+    name: File | None = None,
+    *,
+    exposures: "EventLog | list[EventLog] | None" = None,
+    outcomes: "EventLog | list[EventLog] | None" = None,
+    lift: float = 0.05,
+    **where: Unpack[Where],
+) -> "Report":
+    """Judge an experiment, the latest unless named, with the user as the unit.
+
+    The events are those that the service spooled, unless `exposures` gives an application's own.
+    `outcomes` are added to either. `lift` is the smallest relative change worth finding. With a
+    file for `name`, no cluster is needed.
+    """
+    from esqac.experiments.report import report
+    from esqac.experiments.tally import tally
+
+    if not 0.0001 <= lift < 1:
+        raise EsqacError(f"--lift is {lift}.\nGive a share below 1, such as 0.05 for 5%.")
+    given = ([] if one is None else one for one in (exposures, outcomes))
+    logs = (one if isinstance(one, list | tuple) else [one] for one in given)
+    with opened(where) as site:
+        experiment = _find(site, name)
+        return report(experiment, tally(experiment, site.store, *logs), lift)
 
 
 def discard_events(name: str, **where: Unpack[Where]) -> int:

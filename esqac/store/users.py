@@ -6,12 +6,12 @@
 import base64
 import hashlib
 import json
-import os
 import re
 from contextlib import suppress
 from functools import cached_property
 
-from esqac.store.disk import KEY_VARIABLE, MANIFEST, Disk
+from esqac.errors import EsqacError
+from esqac.store.disk import MANIFEST, given_key
 from esqac.store.store import Store
 
 _NOBODY = re.compile(
@@ -32,20 +32,26 @@ class Users:
     """The users of a store that exists."""
 
     def __init__(self, store: Store) -> None:
-        self._store, self._disk = store, Disk(store.path)
+        self._store, self._disk = store, store.disk
         self._forgotten: tuple[object, frozenset[int]] = (None, frozenset())
 
     @cached_property
     def key(self) -> str:
         manifest = self._disk.manifest()
         # An ingest holds the store's lock for minutes, and only making the key needs it.
-        if manifest.key_check or os.environ.get(KEY_VARIABLE):
+        if manifest.key_check or given_key():
             return self._disk.hash_key(manifest)[0]
         with self._store.lock():
             return self._disk.hash_key(self._disk.manifest())[0]
 
     @cached_property
     def _secret(self) -> bytes:
+        if self._store.is_remote:
+            # A service writes without the store's lock, so only to its own working copy.
+            raise EsqacError(
+                f"The store {self._store.place} is in a bucket, which keeps no events.\n"
+                "Log them in your application, and give them to `esqac experiment` as files."
+            )
         return base64.b64encode(hashlib.sha256(f"user:{self.key}".encode()).digest())[:22]
 
     def hashed(self, user: str) -> int:
@@ -53,6 +59,8 @@ class Users:
 
     def forgotten(self) -> frozenset[int]:
         """The hashes of the forgotten users, as of this moment."""
+        if self._store.is_remote:
+            return self._read_forgotten()
         status = self._disk.path(MANIFEST).stat()
         stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
         if stamp != self._forgotten[0]:
@@ -68,8 +76,9 @@ class Users:
         from esqac.store.forgetting import Tombstones
 
         users = Tombstones.load(self._disk, manifest).of("user")["id"].to_pylist()
-        with suppress(OSError):
-            self._disk.swap(_COPY, json.dumps({manifest.tombstones: users}).encode())
+        if not self._store.is_remote:
+            with suppress(OSError):
+                self._disk.swap(_COPY, json.dumps({manifest.tombstones: users}).encode())
         return frozenset(users)
 
 
