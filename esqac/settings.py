@@ -48,7 +48,8 @@ class Settings:
     url: str | None = field(repr=False)
     """One URL, or several with commas between. It may hold a password."""
     index: str
-    store: Path
+    store: Path | str
+    """A folder, or an s3:// address."""
     cloud_id: str | None = None
     api_key: str | None = field(default=None, repr=False)
     username: str | None = None
@@ -78,13 +79,29 @@ class Settings:
                 chosen |= {"url": None, "cloud_id": None}
             chosen |= {name: value for name, value in layer.items() if value}
         check_name(chosen["index"], "index")
-        chosen["store"] = Path(chosen.get("store") or Path(".esqac", chosen["index"])).expanduser()
+        chosen["store"] = store_place(chosen.get("store") or Path(".esqac", chosen["index"]))
         return cls(**chosen, client=client)
 
     @property
     def is_local(self) -> bool:
         """Whether no cluster is named, so that esqac's own engine is meant."""
         return not (self.url or self.cloud_id) and self.client is None
+
+
+def bucket_url(place: str | os.PathLike[str]) -> str | None:
+    """`place` as an s3:// address, if it is one. A `Path` has lost one of the two slashes."""
+    text = os.fspath(place)
+    if found := re.match(r"s3[an]?://?", text, re.IGNORECASE):
+        return "s3://" + text[found.end() :]
+    if found := re.match(r"[a-z][a-z0-9]+://", text, re.IGNORECASE):
+        raise EsqacError(
+            f"esqac cannot use {found[0]} addresses.\nGive a path, or s3://BUCKET/KEY."
+        )
+    return None
+
+
+def store_place(place: str | os.PathLike[str]) -> Path | str:
+    return url.rstrip("/") if (url := bucket_url(place)) else Path(place).expanduser()
 
 
 def check_name(name: str, what: str) -> str:

@@ -9,7 +9,7 @@ import os
 import re
 import time
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
@@ -18,6 +18,11 @@ from pathlib import Path
 from esqac.errors import EsqacError
 
 BLOCK_BYTES = 16 << 20
+
+NO_LOG_IN = (
+    "{} holds no .csv, .tsv, .txt, .log, .jsonl, .json, .parquet or .xlsx file.\n"
+    "Name the files, or give a glob."
+)
 
 _LOG_NAME = re.compile(
     r"\.(csv|tsv|tab|txt|log|jsonl|ndjson|json|parquet|pq|xlsx)([._-][\d._-]+)?(\.(gz|bz2|xz))?$"
@@ -43,18 +48,17 @@ def find_files(given: str | os.PathLike[str], store: Path) -> list[Path]:
     own = store.resolve()
     files = sorted(file for file in found if file.is_file() and own not in file.resolve().parents)
     if not files:
-        raise EsqacError(
-            f"{given} holds no .csv, .tsv, .txt, .log, .jsonl, .json, .parquet or .xlsx file.\n"
-            "Name the files, or give a glob."
-        )
+        raise EsqacError(NO_LOG_IN.format(given))
     return files
 
 
+def is_log(steps: Sequence[str]) -> bool:
+    """Whether a file is one of a folder's logs, by the steps that lead to it from there."""
+    return bool(_LOG_NAME.search(steps[-1])) and not any(map(_NOT_A_LOG.match, steps))
+
+
 def _logs_in(folder: Path) -> Iterator[Path]:
-    for file in folder.rglob("*"):
-        parts = file.relative_to(folder).parts
-        if _LOG_NAME.search(file.name) and not any(_NOT_A_LOG.match(part) for part in parts):
-            yield file
+    return (file for file in folder.rglob("*") if is_log(file.relative_to(folder).parts))
 
 
 @contextmanager

@@ -1,35 +1,59 @@
-"""The store's folder: the only code that knows it to be on a local disk."""
+"""The store's folder: its files, its lock and its key."""
 
 import hashlib
 import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from esqac.errors import EsqacError
 from esqac.store.manifest import Manifest, dump_manifest, load_manifest
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 MANIFEST = "manifest.json"
 KEY_VARIABLE = "ESQAC_HASH_KEY"
 
-_LOCK = "esqac.lock"
+LOCK = "esqac.lock"
 _KEY = "hash.key"
-_WAIT_SECONDS = 10
-_MANAGED = ("days", "ledger", "tombstones", "rejects")
+WAIT_SECONDS = 10
+TRIES = 4
+"""How often a reader starts over because a writer deleted what it was about to fetch."""
+MANAGED = ("days", "ledger", "tombstones", "rejects")
 """Folders in which a file that the manifest does not name is an orphan."""
 
-RESERVED = (*_MANAGED, "scratch", "notes", MANIFEST, _LOCK, _KEY)
+RESERVED = (*MANAGED, "scratch", "notes", MANIFEST, LOCK, _KEY)
 
 
 def token() -> str:
     return secrets.token_hex(8)
+
+
+def busy(store: object) -> EsqacError:
+    return EsqacError(
+        f"Another esqac process is writing to the store {store}.\n"
+        "Run this again when it has finished."
+    )
+
+
+def given_key() -> str:
+    """The hash key from the environment; empty if there is none."""
+    key, file = os.environ.get(KEY_VARIABLE, "").strip(), os.environ.get(f"{KEY_VARIABLE}_FILE")
+    if key or not file:
+        return key
+    try:
+        key, fault = Path(file).read_text("utf-8", "replace").strip(), "it is empty"
+    except OSError as error:
+        fault = str(error.strerror)
+    if not key:
+        # The value is not shown: it may be the key itself, put in the wrong variable.
+        raise EsqacError(
+            f"The file that {KEY_VARIABLE}_FILE names cannot be used: {fault}.\n"
+            "Name a file that holds the hash key."
+        )
+    return key
 
 
 class Disk:
@@ -40,6 +64,28 @@ class Disk:
 
     def path(self, name: str) -> Path:
         return self.root / name
+
+    def place(self, name: str = "") -> Path | str:
+        """Where the user finds it."""
+        return self.path(name)
+
+    def has(self, name: str) -> bool:
+        return self.path(name).is_file()
+
+    def has_days(self) -> bool:
+        return any(self.root.glob("days/*/*"))
+
+    def fetch(self, names: Collection[str]) -> list[Path]:
+        """The paths at which these files can be read."""
+        return list(map(self.path, names))
+
+    def delete(self, name: str) -> None:
+        self.path(name).unlink()
+
+    def folder(self, name: str) -> Path:
+        with self.explaining():
+            self.path(name).mkdir(exist_ok=True)
+        return self.path(name)
 
     def manifest(self) -> Manifest:
         with self.explaining():
@@ -90,35 +136,36 @@ class Disk:
             yield
         except OSError as error:
             raise EsqacError(
-                f"The store {self.root} cannot be used: {error}.\n"
+                f"The store {self.place()} cannot be used: {error}.\n"
                 "Check its free space and permissions, or choose another with --store."
             ) from None
 
     def _check_ours(self) -> None:
-        if self.root.exists() and not self.path(_LOCK).exists():
-            names = {path.name for path in self.root.iterdir()} - {"lost+found", ".DS_Store", _LOCK}
+        if self.root.exists() and not self.path(LOCK).exists():
+            names = {path.name for path in self.root.iterdir()} - {"lost+found", ".DS_Store", LOCK}
             if names and not (MANIFEST in names and b'"key_check"' in self.read(MANIFEST)[:200]):
                 raise EsqacError(
                     f"{self.root} holds other files and is not an esqac store.\n"
                     "Give --store a new or empty folder."
                 )
 
-    def lock(self) -> "BaseFileLock":
-        """Take the writer's lock, which the system releases if the process dies."""
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """Hold the writer's lock, which the system releases if the process dies."""
         from filelock import FileLock, Timeout
 
         with self.explaining():
             self._check_ours()
             self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = FileLock(self.path(_LOCK).resolve(), is_singleton=True)
+            lock = FileLock(self.path(LOCK).resolve(), is_singleton=True)
             try:
-                lock.acquire(timeout=_WAIT_SECONDS)
+                lock.acquire(timeout=WAIT_SECONDS)
             except Timeout:
-                raise EsqacError(
-                    f"Another esqac process is writing to the store {self.root}.\n"
-                    "Run this again when it has finished."
-                ) from None
-            return lock
+                raise busy(self.root) from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:
@@ -126,7 +173,7 @@ class Disk:
         from filelock import FileLock
 
         with ExitStack() as stack:
-            if self.path(_LOCK).exists() and os.access(self.root, os.W_OK):
+            if self.path(LOCK).exists() and os.access(self.root, os.W_OK):
                 folder = self.path(f"scratch/{token()}")
                 with self.explaining():
                     folder.parent.mkdir(exist_ok=True)
@@ -155,10 +202,10 @@ class Disk:
             _remove(draft)
         if in_use and not despite_readers:
             return
-        if not self.path(MANIFEST).exists():
+        if not self.has(MANIFEST):
             return
         named = {str(self.path(name)) for name in self.manifest().files()}
-        for managed in _MANAGED:
+        for managed in MANAGED:
             for folder, _, files in os.walk(self.path(managed), topdown=False):
                 orphans = {f"{folder}{os.sep}{file}" for file in files} - named
                 for orphan in orphans:
@@ -169,21 +216,23 @@ class Disk:
 
     def hash_key(self, manifest: Manifest) -> tuple[str, str]:
         """The key that ids are hashed with, made if need be, and its check value. For writers."""
-        key = os.environ.get(KEY_VARIABLE, "").strip()
-        if not key and self.path(_KEY).exists():
-            key = self.read(_KEY).decode(errors="replace").strip()
-        if not key and manifest.key_check is None:
-            key = secrets.token_hex(32)
-            self.swap(_KEY, f"{key}\n".encode(), mode=0o600)
+        key = given_key() or self.own_key(may_make=manifest.key_check is None)
         # Slow on purpose: the check value must not make a weak key cheap to guess.
         check = hashlib.pbkdf2_hmac("sha256", key.encode(), b"esqac", 20_000).hex()[:16]
         if manifest.key_check not in (None, check):
             raise EsqacError(
-                f"The ids in {self.root} were hashed with "
+                f"The ids in {self.place()} were hashed with "
                 f"{'another key' if key else 'a key that is missing'}.\n"
-                f"Set {KEY_VARIABLE} to that key, or unset it and restore {self.path(_KEY)}."
+                f"Set {KEY_VARIABLE} to that key, or restore the {_KEY} that the store had."
             )
         return key, check
+
+    def own_key(self, may_make: bool) -> str:
+        key = self.read(_KEY).decode(errors="replace").strip() if self.has(_KEY) else ""
+        if not key and may_make:
+            key = secrets.token_hex(32)
+            self.swap(_KEY, f"{key}\n".encode(), mode=0o600)
+        return key
 
 
 def _remove(path: Path) -> None:

@@ -37,7 +37,7 @@ class Tombstones:
     @classmethod
     def load(cls, disk: Disk, manifest: Manifest) -> "Tombstones":
         name = manifest.tombstones
-        return cls(pq.ParquetFile(disk.path(name)).read() if name else _SCHEMA.empty_table())
+        return cls(pq.ParquetFile(*disk.fetch([name])).read() if name else _SCHEMA.empty_table())
 
     def of(self, kind: str) -> pa.Table:
         return self.table.filter(pc.equal(self.table["kind"], kind))
@@ -104,9 +104,7 @@ def forget(draft: Draft, users: Sequence[str]) -> ForgetReceipt:
     with disk.create(name) as file:
         pq.write_table(tombstones.table, file)
     rejects = tuple(
-        purge_rejects(disk, kept, hashes.to_pylist())
-        for kept in before.rejects
-        if disk.path(kept).exists()
+        purge_rejects(disk, kept, hashes.to_pylist()) for kept in before.rejects if disk.has(kept)
     )
     after = draft.commit(replace(before, key_check=key_check, tombstones=name, rejects=rejects))
 

@@ -14,8 +14,11 @@ from esqac.logs import Log, LogOptions
 from esqac.logs.cluster import ClusterLog, Index, is_in_cluster
 from esqac.logs.columns import Reading, shown
 from esqac.logs.files import find_files
+from esqac.logs.objects import LogObject, find_objects
 from esqac.logs.times import AmbiguousDateError
+from esqac.settings import bucket_url
 from esqac.store.ages import newest_real_day
+from esqac.store.disk import Disk
 from esqac.store.documents import indexes_of, take_index
 from esqac.store.draft import Draft
 from esqac.store.forgetting import Tombstones
@@ -29,14 +32,14 @@ from esqac.store.versions import take_file
 if TYPE_CHECKING:
     import pandas as pd
 
-_Source: TypeAlias = "Path | pd.DataFrame | tuple[ClusterLog, Index]"
+_Source: TypeAlias = "Path | LogObject | pd.DataFrame | tuple[ClusterLog, Index]"
 
 
 def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool) -> IngestReport:
     disk, before = draft.disk, draft.before
     reading = Reading(given, LogOptions.from_dict(before.options))
-    timezone = _check_timezone(before, reading, disk.root)
-    found = list(_expand(logs, disk.root))
+    timezone = _check_timezone(before, reading, disk.place())
+    found = list(_expand(logs, disk))
     key, key_check = disk.hash_key(before)
     ledger = Ledger.load(disk, before)
     intake = Intake(draft, reading, key, Tombstones.load(disk, before), replacing, len(found))
@@ -71,7 +74,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
         searches_added=max(0, after.searches - before.searches + rows_replaced),
         rows_known=sum(o.known for o in outcomes) + sum(entry.rows for entry in unchanged),
         rejected=dict(sum((tally.reasons for tally in tallies), Counter[str]())),
-        rejects_path=disk.path(rejects) if rejects else None,
+        rejects_path=disk.place(rejects) if rejects else None,
         timezone=timezone,
         first_day=min(days, default=None),
         last_day=max(days, default=None),
@@ -82,7 +85,7 @@ def ingest(draft: Draft, logs: Sequence[Log], given: LogOptions, replacing: bool
     )
 
 
-def _expand(logs: Sequence[Log], store: Path) -> Iterator[_Source]:
+def _expand(logs: Sequence[Log], disk: Disk) -> Iterator[_Source]:
     if not logs:
         raise EsqacError("No log was given.\nGive a file, a folder or a glob.")
     for log in logs:
@@ -91,7 +94,8 @@ def _expand(logs: Sequence[Log], store: Path) -> Iterator[_Source]:
         elif is_in_cluster(log):
             raise EsqacError(f"{log} needs a cluster to be read from.\nGive it to `esqac.ingest`.")
         elif isinstance(log, str | os.PathLike):
-            yield from find_files(log, store)
+            url = bucket_url(log)
+            yield from find_objects(url, str(disk.place())) if url else find_files(log, disk.root)
         elif hasattr(log, "iloc") and hasattr(log, "columns"):
             yield log
         else:
@@ -100,7 +104,7 @@ def _expand(logs: Sequence[Log], store: Path) -> Iterator[_Source]:
             )
 
 
-def _check_timezone(before: Manifest, reading: Reading, store: Path) -> str:
+def _check_timezone(before: Manifest, reading: Reading, store: object) -> str:
     was, now = reading.remembered.timezone or "UTC", reading.options.timezone or "UTC"
     if before.zoned and now != was:
         raise EsqacError(
@@ -136,7 +140,7 @@ def _take_all(
 
 
 def _take(intake: Intake, ledger: Ledger, log: _Source) -> Outcome | Entry:
-    if isinstance(log, Path):
+    if isinstance(log, Path | LogObject):
         return take_file(intake, ledger, log)
     if isinstance(log, tuple):
         return take_index(intake, ledger, *log)

@@ -76,7 +76,7 @@ def write_parts(
 
 def read_parts(disk: Disk, parts: Iterable[Part]) -> pa.Table:
     try:
-        tables = [pq.ParquetFile(disk.path(part.name)).read() for part in parts]
+        tables = [pq.ParquetFile(path).read() for path in disk.fetch([p.name for p in parts])]
     except pa.ArrowInvalid as error:
         raise OSError(f"a file is damaged ({error})") from None
     return joined(tables)
@@ -91,9 +91,10 @@ def joined(tables: Iterable[pa.Table]) -> pa.Table:
 def scan(disk: Disk, parts: Iterable[Part], columns: Sequence[str]) -> str:
     """SQL that reads `columns` from the parts: one plain scan for each set of stored columns."""
     alike: dict[tuple[str, ...], list[str]] = {}
-    for part in parts:
+    parts = list(parts)
+    for part, file in zip(parts, disk.fetch([part.name for part in parts]), strict=True):
         # DuckDB takes every path for a glob.
-        path = "".join(f"[{c}]" if c in "[*?" else c for c in str(disk.path(part.name).absolute()))
+        path = "".join(f"[{c}]" if c in "[*?" else c for c in str(file.absolute()))
         alike.setdefault(part.columns, []).append("'" + path.replace("'", "''") + "'")
 
     def listed(stored: Sequence[str]) -> str:

@@ -21,7 +21,7 @@ class IngestReport:
     rows_known: int
     rejected: Mapping[str, int]
     """Rows by the reason for which they were not used."""
-    rejects_path: Path | None
+    rejects_path: Path | str | None
     timezone: str
     first_day: date | None
     last_day: date | None

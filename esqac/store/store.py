@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 from esqac.errors import EsqacError
 from esqac.logs import Log, LogOptions
+from esqac.logs.bucket import MissingObjectError
 from esqac.logs.cluster import ClusterLog
-from esqac.settings import check_name
+from esqac.settings import bucket_url, check_name
 from esqac.store.ages import RAW_DAYS, Retention
-from esqac.store.disk import MANIFEST, RESERVED, Disk
+from esqac.store.disk import MANIFEST, RESERVED, TRIES, Disk
 from esqac.store.manifest import ORIGIN, Manifest
 from esqac.store.receipts import ForgetReceipt, IngestReport, PruneReport
 
@@ -33,58 +34,64 @@ _NO_OPTIONS = LogOptions()
 
 
 class Store:
-    """A folder of searches. Making the object touches nothing; the first write makes the folder."""
+    """Searches in a folder or on s3://. Making the object touches nothing; a first write does."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
-        self._disk = Disk(self.path)
+        self.disk = _disk_at(path)
+        """For this package alone."""
+        self.place = self.disk.place()
+        """The folder or the address, as the user knows it."""
+        self.path = self.disk.root
+        """The folder; for a bucket, this process's working copy."""
 
     def __repr__(self) -> str:
-        return f"Store({str(self.path)!r})"
+        return f"Store({str(self.place)!r})"
 
     @property
     def exists(self) -> bool:
-        return self._disk.path(MANIFEST).is_file()
+        return self.disk.has(MANIFEST)
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is in a bucket, so that only what is written under `lock` is kept."""
+        return self.place != self.path
 
     @property
     def revision(self) -> str:
         """Changes exactly when the searches do, which thinning does not count as; "" at first."""
-        return self._disk.manifest().revision
+        return self.disk.manifest().revision
 
     @property
     def options(self) -> LogOptions:
         """The options remembered from earlier ingests."""
-        return LogOptions.from_dict(self._disk.manifest().options)
+        return LogOptions.from_dict(self.disk.manifest().options)
 
     @property
     def timezone(self) -> str:
-        return str(self._disk.manifest().options.get("timezone", "UTC"))
+        return str(self.disk.manifest().options.get("timezone", "UTC"))
 
     @property
     def columns(self) -> frozenset[str]:
         """The columns of the two views that the logs gave values for."""
-        days = self._disk.manifest().days.values()
+        days = self.disk.manifest().days.values()
         parts = (part for day in days for part in (*day.counted, *day.clicked))
         return frozenset(name for part in parts for name in part.columns) - {*ORIGIN, "document"}
 
     def days(self) -> Mapping[date, int]:
         """The number of rows in `searches` for each day that has any, in order."""
-        days = self._disk.manifest().days.items()
+        days = self.disk.manifest().days.items()
         return {day: sum(p.rows for p in stored.counted) for day, stored in days if stored.counted}
 
     def day_revisions(self) -> Mapping[date, str]:
         """For each day, a value that changes when its searches or clicks do: a key for caches."""
-        return {day: stored.revision for day, stored in self._disk.manifest().days.items()}
+        return {day: stored.revision for day, stored in self.disk.manifest().days.items()}
 
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Keep other writers out. Re-entrant; waits ten seconds for another process."""
-        lock = self._disk.lock()
-        try:
-            self._disk.manifest()
+        with self.disk.lock():
+            self.disk.manifest()
             yield
-        finally:
-            lock.release()
 
     def ingest(
         self, logs: Sequence[Log], options: LogOptions = _NO_OPTIONS, *, replace: bool = False
@@ -108,7 +115,9 @@ class Store:
         if not ids:
             raise EsqacError("No user was given.\nGive an id as it appears in the log.")
         if not self.exists:
-            raise EsqacError(f"There is no store at {self.path}.\nName the right one with --store.")
+            raise EsqacError(
+                f"There is no store at {self.place}.\nName the right one with --store."
+            )
         with self._draft(despite_readers=True) as draft:
             return forget(draft, ids)
 
@@ -129,67 +138,82 @@ class Store:
         """DuckDB with the views `searches` and `clicks`, as they stand now. Needs no lock."""
         from esqac.store.parts import database, scan
 
-        with self._disk.scratch() as scratch, database(scratch) as db:
-            days = self._disk.manifest().days.values()
-            searches = scan(self._disk, (p for day in days for p in day.counted), SEARCH_COLUMNS)
-            clicks = scan(self._disk, (p for day in days for p in day.clicked), CLICK_COLUMNS)
+        with self.disk.scratch() as scratch, database(scratch) as db:
+            for left in reversed(range(TRIES)):
+                days = self.disk.manifest().days.values()
+                try:
+                    searches = scan(self.disk, (p for d in days for p in d.counted), SEARCH_COLUMNS)
+                    clicks = scan(self.disk, (p for d in days for p in d.clicked), CLICK_COLUMNS)
+                    break
+                except MissingObjectError:
+                    if not left:
+                        raise
             db.execute(f"CREATE VIEW searches AS {searches}; CREATE VIEW clicks AS {clicks}")
             yield db
 
     def remember(self, name: str, value: Mapping[str, Any]) -> None:
         """Keep a small JSON note, replacing the one of that name in one step."""
         data = json.dumps(dict(value), indent=1).encode()
-        with self.lock(), self._disk.explaining():
+        with self.lock(), self.disk.explaining():
             self._create()
-            self._disk.swap(f"notes/{check_name(name, 'note')}.json", data)
+            self.disk.swap(f"notes/{check_name(name, 'note')}.json", data)
 
     def recall(self, name: str) -> dict[str, Any] | None:
         note = f"notes/{check_name(name, 'note')}.json"
-        with self._disk.explaining():
-            if not self._disk.path(note).is_file():
+        with self.disk.explaining():
+            if not self.disk.has(note):
                 return None
-            self._disk.manifest()  # refuses a newer format
+            self.disk.manifest()  # refuses a newer format
             try:
-                return dict(json.loads(self._disk.read(note)))
+                return dict(json.loads(self.disk.read(note)))
             except (ValueError, TypeError):
                 raise EsqacError(
-                    f"{self._disk.path(note)} is damaged.\nRestore it from a backup, or delete it."
+                    f"{self.disk.place(note)} is damaged.\nRestore it from a backup, or delete it."
                 ) from None
 
     def folder(self, name: str) -> Path:
-        """A folder in the store for another layer's files, made if need be."""
+        """A folder in the store for another layer's files, made if need be.
+
+        In a bucket it is a working copy, whose changes are sent when `lock` is released.
+        """
         if check_name(name, "folder") in RESERVED:
             raise ValueError(f"The store uses {name!r} itself.")
-        path = self._disk.path(name)
-        if not (self.exists and path.is_dir()):
-            with self.lock(), self._disk.explaining():
+        if not self.exists:
+            with self.lock(), self.disk.explaining():
                 self._create()
-                path.mkdir(exist_ok=True)
-        return path
+        return self.disk.folder(name)
 
     def _create(self) -> None:
         if self.exists:
             return
-        if any(self.path.glob("days/*/*")):
+        if self.disk.has_days():
             raise EsqacError(
-                f"{self._disk.path(MANIFEST)} is missing.\n"
+                f"{self.disk.place(MANIFEST)} is missing.\n"
                 "Restore the store from a backup, or ingest into a new --store."
             )
-        self._disk.commit(Manifest())
+        self.disk.commit(Manifest())
 
     @contextmanager
     def _draft(self, *, despite_readers: bool = False) -> Iterator["Draft"]:
         from esqac.store.draft import Draft
 
-        with self.lock(), self._disk.explaining():
+        with self.lock(), self.disk.explaining():
             is_new = not self.exists
             # With a manifest there from the start, files that a crash leaves are known for orphans.
             self._create()
-            self._disk.tidy()
+            self.disk.tidy()
             try:
-                with self._disk.scratch() as scratch:
-                    yield Draft(self._disk, scratch)
+                with self.disk.scratch() as scratch:
+                    yield Draft(self.disk, scratch)
             finally:
-                self._disk.tidy(despite_readers=despite_readers)
-                if is_new and self._disk.manifest() == Manifest():
-                    self._disk.path(MANIFEST).unlink()
+                self.disk.tidy(despite_readers=despite_readers)
+                if is_new and self.disk.manifest() == Manifest():
+                    self.disk.delete(MANIFEST)
+
+
+def _disk_at(place: str | os.PathLike[str]) -> Disk:
+    if url := bucket_url(place):
+        from esqac.store.remote import bucket_disk
+
+        return bucket_disk(url)
+    return Disk(Path(place))

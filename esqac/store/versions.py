@@ -1,6 +1,8 @@
 """Files that come again: unchanged, grown, or to be read with other options."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,18 +11,43 @@ import pyarrow.compute as pc
 
 from esqac.errors import EsqacError
 from esqac.logs.files import LogFile, look_at, stamp
+from esqac.logs.objects import LogObject
+from esqac.store.disk import token
 from esqac.store.draft import Draft
 from esqac.store.intake import Intake, Outcome
 from esqac.store.ledger import Entry, Ledger
 
 
-def take_file(intake: Intake, ledger: Ledger, path: Path) -> Outcome | Entry:
+def take_file(intake: Intake, ledger: Ledger, log: Path | LogObject) -> Outcome | Entry:
     """Read a file, unless the ledger shows that it was read already: then give its entry."""
-    place, stamped, given = str(path.resolve()), stamp(path), intake.reading.given
+    place, stamped = (
+        (str(log.resolve()), stamp(log)) if isinstance(log, Path) else (str(log), log.stamp)
+    )
     same = ledger.entries.get(ledger.stamps.get((place, stamped), "")) if stamped else None
-    if same and not intake.replacing and same.was_read_with(given):
+    if same and not intake.replacing and same.was_read_with(intake.reading.given):
         return same
-    file = look_at(path, [entry.size for entry in ledger.entries.values()])
+    with _at_hand(log, intake.draft) as path:
+        file = look_at(path, [entry.size for entry in ledger.entries.values()], str(log))
+        return _take_version(intake, ledger, file, place, stamped)
+
+
+@contextmanager
+def _at_hand(log: Path | LogObject, draft: Draft) -> Iterator[Path]:
+    if isinstance(log, Path):
+        yield log
+        return
+    copy = draft.scratch / token()
+    try:
+        log.bucket.download(log.stored.key, copy, log.stored.tag)
+        yield copy
+    finally:
+        copy.unlink(missing_ok=True)
+
+
+def _take_version(
+    intake: Intake, ledger: Ledger, file: LogFile, place: str, stamped: str | None
+) -> Outcome | Entry:
+    given = intake.reading.given
     same = ledger.entries.get(file.digest)
     if same and not intake.replacing and same.was_read_with(given):
         if stamped and (same.path == place or not Path(same.path).exists()):

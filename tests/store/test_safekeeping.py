@@ -56,7 +56,7 @@ def test_a_writer_killed_before_its_commit_leaves_no_trace(store, log, counts):
 
 def test_one_writer_at_a_time(store):
     script = (
-        "import sys; from esqac.store import Store, disk; disk._WAIT_SECONDS = 0;"
+        "import sys; from esqac.store import Store, disk; disk.WAIT_SECONDS = 0;"
         "Store(sys.argv[1]).remember('note', {})"
     )
     with store.lock(), Store(store.path).lock():
