@@ -7,12 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from esqac.logs.cells import as_text, for_distinct, select
-
-_PLACEHOLDERS = [
-    *("-", "--", "?", "-1", "\\n", "n/a", "na", "<na>", "nan", "nil", "none", "null", "(null)"),
-    *("anon", "anonymous", "guest", "undefined", "unknown", "(not set)", "(none)"),
-    "00000000-0000-0000-0000-000000000000",
-]
+from esqac.logs.options import NO_ID as _PLACEHOLDERS
 
 
 def hash_ids(name: str, ids: pa.Array, key: str) -> pa.Array:

@@ -26,6 +26,13 @@ PRESETS = ("ubi", "ga4")
 DATE_ORDERS = ("day-first", "month-first")
 DEFAULT_MAX_BAD = 0.01
 
+NO_ID = [
+    *("-", "--", "?", "-1", "\\n", "n/a", "na", "<na>", "nan", "nil", "none", "null", "(null)"),
+    *("anon", "anonymous", "guest", "undefined", "unknown", "(not set)", "(none)"),
+    "00000000-0000-0000-0000-000000000000",
+]
+"""What logs write in place of an id, in lower case."""
+
 
 @dataclass(frozen=True)
 class LogOptions:

@@ -10,7 +10,10 @@ READ = (
     *("time", "query", "count", "users", "user", "session", "source"),
     *("area", "genre", "hits", "value"),
 )
-"""The columns that the statement reads from a table named `searches`, and gives back."""
+"""The columns that the statement reads, and gives back."""
+
+SOURCE = "logged"
+"""The table that it reads them from."""
 
 QUICK_SECONDS = 5
 """One person's searches this close together may be keystrokes, which only their times can tell."""
@@ -24,7 +27,7 @@ _STATEMENT = """
 WITH dated AS (
     SELECT *, CAST("time" AS DATE) AS "day", sign(hits) AS found,
         CASE WHEN "user" IS NULL THEN "session" END AS guest
-    FROM searches
+    FROM {source}
 ), spans AS (
     SELECT "day", min("time") AS earliest, max("time") AS latest FROM dated GROUP BY "day"
 ), marked AS (
@@ -36,8 +39,8 @@ WITH dated AS (
     FROM dated JOIN spans ON dated."day" = spans."day"
 ), steps AS (
     SELECT *,
-        row_number() OVER (PARTITION BY {visit} ORDER BY "time") AS turn,
-        lag("time") OVER (PARTITION BY {visit} ORDER BY "time") AS previous
+        row_number() OVER (PARTITION BY {visit} ORDER BY "time" NULLS FIRST) AS turn,
+        lag("time") OVER (PARTITION BY {visit} ORDER BY "time" NULLS FIRST) AS previous
     FROM marked WHERE "user" IS NOT NULL OR guest IS NOT NULL
 ), visits AS (
     SELECT *,
@@ -54,7 +57,9 @@ WITH dated AS (
 ), placed AS (
     -- The first few people stay named. With more than those, the query passes the user floor.
     SELECT *, CASE WHEN summable THEN
-        dense_rank() OVER (PARTITION BY "day", kind, summable ORDER BY "user", guest)
+        dense_rank() OVER (
+            PARTITION BY "day", kind, summable ORDER BY "user" NULLS FIRST, guest NULLS FIRST
+        )
         ELSE 0 END AS place
     FROM judged
 ), nameless AS (
@@ -66,7 +71,7 @@ WITH dated AS (
 )
 SELECT
     CASE WHEN hurried OR on_edge THEN "time"
-        ELSE date_trunc('hour', "time") + INTERVAL (turn * {spacing}) SECOND END AS "time",
+        ELSE date_trunc('hour', "time") + turn * INTERVAL {spacing} SECOND END AS "time",
     "query", "count", users, "user", "session", "source", area, genre, found AS hits, {amounts}
 FROM placed WHERE place <= {named}
 UNION ALL
@@ -90,6 +95,7 @@ def counting(named: int = EVERYONE, amounts: Sequence[str] = ("value",)) -> str:
     """
     alike = (f"OVER (PARTITION BY {_VISIT}, {likeness})" for likeness in _LIKENESSES)
     return _STATEMENT.format(
+        source=SOURCE,
         visit=_VISIT,
         busy=BUSY_SEARCHES,
         quick=QUICK_SECONDS,

@@ -8,7 +8,7 @@ import duckdb
 
 from esqac import progress
 from esqac.store.ages import Retention, newest_real_day
-from esqac.store.counting import READ, counting
+from esqac.store.counting import READ, SOURCE, counting
 from esqac.store.disk import Disk
 from esqac.store.draft import Draft
 from esqac.store.joining import around, batches, write_days
@@ -22,7 +22,7 @@ _PERSONAL = {"user", "session", "search", "lat", "lon"}
 
 # A session stays beside its user only where forgetting needs it, to find that user's other rows.
 _SEARCHES = """
-CREATE OR REPLACE VIEW searches AS
+CREATE OR REPLACE VIEW {source} AS
 SELECT * REPLACE (
     CASE WHEN session IN (SELECT session FROM ({nearby}) WHERE "user" IS NULL) THEN session END
     AS session
@@ -94,6 +94,7 @@ def _thinned(
 
     db.execute(
         _SEARCHES.format(
+            source=SOURCE,
             searches=scan(disk, counted(batch), (*READ, "clicks")),
             nearby=scan(disk, counted(around(batch) & days.keys()), ("user", "session")),
         )
