@@ -29,9 +29,10 @@ def application(
     allowed = list(map(_origin, origins))
     # Route by route, so that no other site's script can read the page's figures or the metrics.
     cors = [Middleware(CORSMiddleware, allowed, ("GET", "POST"))] if allowed else []
+    preflight = ["OPTIONS"] if allowed else []
     routes = [
-        Route("/suggest", public.suggest, methods=["GET", "OPTIONS"], middleware=cors),
-        Route("/events", public.events, methods=["POST", "OPTIONS"], middleware=cors),
+        Route("/suggest", public.suggest, methods=["GET", *preflight], middleware=cors),
+        Route("/events", public.events, methods=["POST", *preflight], middleware=cors),
         Route("/health", public.health),
         Route("/metrics", public.metrics),
         Route("/openapi.json", openapi),

@@ -8,17 +8,21 @@ import pyarrow.compute as pc
 
 from esqac import text
 from esqac.engine.connection import Json
+from esqac.settings import Period
 from esqac.snapshot.model import Snapshot
 from esqac.store import Store
 
-_DAYS_SHOWN = {"day": 430, "week": 3 * 365, "month": 5 * 365}
+_DAYS_SHOWN = {"day": 61 * 7, "week": 156 * 7, "month": 5 * 365}
 """Always over a year, to show what the season signal sees."""
 
+_MOST_DAYS = 120
+"""More days than this are summed by week: a small plot of them would show only noise."""
+
 _HISTORY = """
-SELECT date_trunc($period, day)::DATE AS period, sum(count) AS searches
+SELECT day, sum(count) AS searches
 FROM searches
 WHERE day >= $first AND day < $as_of AND query IN (SELECT unnest($spellings))
-GROUP BY ALL
+GROUP BY day
 """
 
 
@@ -44,24 +48,25 @@ class Counts:
             return None
         merged = self._spellings.filter(pc.equal(self._spellings["suggestion"], row))
         cleaned = [suggestion, *merged["query"].to_pylist()]
-        first = self._start(self._as_of - timedelta(_DAYS_SHOWN[self._period]))
-        bound = {
-            "period": self._period,
-            "first": first,
-            "as_of": self._as_of,
-            "spellings": cleaned + [raw for one in cleaned for raw in self._untidy.get(one, ())],
-        }
+        spellings = cleaned + [raw for one in cleaned for raw in self._untidy.get(one, ())]
+        first = self._start(self._as_of - timedelta(_DAYS_SHOWN[self._period]), self._period)
         with self._store.connect() as db:
+            bound = {"first": first, "as_of": self._as_of, "spellings": spellings}
             searches = dict(db.execute(_HISTORY, bound).fetchall())
-        # A period that the log lacks is unknown, which is not the same as no searches.
-        logged = {self._start(day) for day in self._store.days() if first <= day < self._as_of}
-        points = [(period, searches.get(period, 0)) for period in sorted(logged)]
-        return {"text": suggestion, "period": self._period, "points": points}
 
-    def _start(self, day: date) -> date:
-        if self._period == "month":
+        # A period that the log lacks is unknown, which is not the same as no searches.
+        logged = [day for day in self._store.days() if first <= day < self._as_of]
+        period = "week" if self._period == "day" and len(logged) > _MOST_DAYS else self._period
+        points: dict[date, float] = defaultdict(float)
+        for day in logged:
+            points[self._start(day, period)] += searches.get(day, 0)
+        return {"text": suggestion, "period": period, "points": list(points.items())}
+
+    def _start(self, day: date, period: Period) -> date:
+        """Weeks are counted back from the as-of date, so that the last is whole."""
+        if period == "month":
             return day.replace(day=1)
-        return day - timedelta(day.weekday() if self._period == "week" else 0)
+        return day - timedelta((day - self._as_of).days % 7 if period == "week" else 0)
 
     @cached_property
     def _untidy(self) -> dict[str, list[str]]:

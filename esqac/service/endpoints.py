@@ -100,7 +100,7 @@ class Endpoints:
             # Events in a store made on the spot would be out of the reach of `forget`.
             if not self.spool.store.exists:
                 raise EsqacError(
-                    f"There is no store at {self.spool.store.path} to keep events in.\n"
+                    f"There is no store at {self.spool.store.place} to keep events in.\n"
                     "Name the index's store with --store or ESQAC_STORE."
                 )
             for event in events:

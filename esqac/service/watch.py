@@ -28,8 +28,8 @@ class Watch:
         self.read_at = float("-inf")
         self.fault: EsqacError | None = None
         """Why the latest reading failed."""
-        self.engine = AsyncEngine.connect(settings, timeout)
         self._settings, self._timeout, self._on_change = settings, timeout, on_change
+        self._connect()
         self._task: asyncio.Task[None] | None = None
         self._reading_ended = asyncio.Event()
         self._has_read = False
@@ -42,10 +42,10 @@ class Watch:
         """Wait for the first reading on this event loop, whether or not it succeeds."""
         loop = asyncio.get_running_loop()
         if self._task is None or self._task.done() or self._task.get_loop() is not loop:
-            self._has_read, self._reading_ended = False, asyncio.Event()
             if self._task is not None:
-                self.engine = AsyncEngine.connect(self._settings, self._timeout)
-            self._task = loop.create_task(self._follow(self.engine))
+                self._connect()
+            self._has_read, self._reading_ended = False, asyncio.Event()
+            self._task = loop.create_task(self._follow(self._own, self.engine))
         if not self._has_read:
             await self.next_reading()
 
@@ -57,9 +57,12 @@ class Watch:
             self._task.cancel()
             await asyncio.wait([self._task])
 
-    async def _follow(self, serving: AsyncEngine) -> None:
+    def _connect(self) -> None:
+        self.engine = AsyncEngine.connect(self._settings, self._timeout)
         # Connections of its own: a reading must not queue behind a crowd of lookups.
-        own = AsyncEngine.connect(self._settings, self._timeout)
+        self._own = AsyncEngine.connect(self._settings, self._timeout)
+
+    async def _follow(self, own: AsyncEngine, serving: AsyncEngine) -> None:
         try:
             while True:
                 await self._read(own)

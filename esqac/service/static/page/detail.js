@@ -101,9 +101,13 @@ function plot() {
     const attributes = { x: x(time), y: PLOT.height - 4, "text-anchor": anchor };
     return draw("text", attributes, day(time, { month: "short", ...named }));
   };
-  const dates = times.length > 2 ? [date(0, "start"), date(0.5, "middle")] : [];
+  const dates = [times.length > 1 && date(0, "start"), times.length > 2 && date(0.5, "middle")];
 
-  const reading = ([start, searches]) => `${decimal(searches, 0)} on ${day(start)}`;
+  const when = (start) =>
+    period === "month"
+      ? `in ${day(start, { month: "short", year: "numeric" })}`
+      : `${period === "week" ? "from" : "on"} ${day(start)}`;
+  const reading = ([start, searches]) => `${decimal(searches, 0)} ${when(start)}`;
   const dot = draw("circle", { r: 3.5 });
   const point = (at, words = "") => {
     dot.setAttribute("cx", x(times[at]));
@@ -115,8 +119,8 @@ function plot() {
     "svg",
     { role: "img", "aria-label": label, width, height: PLOT.height },
     ...[0, top / 2, top].flatMap(level),
-    ...dates,
-    date(1, "end"),
+    ...dates.filter(Boolean),
+    date(1, times.length > 1 ? "end" : "middle"),
     draw("path", { class: "area", d: runs.map(area).join("") }),
     draw("path", { class: "line", d: runs.map(line).join("") }),
     dot,
