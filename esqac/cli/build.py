@@ -6,7 +6,14 @@ import click
 
 import esqac
 from esqac.cli import options
-from esqac.cli.output import note, show
+from esqac.cli.output import note, show, show_json
+
+_SHOWN = 50
+
+_move = click.option("--move", is_flag=True, help="Publish to another cluster than last time.")
+_as_of = click.option(
+    "--as-of", metavar="DATE", help="The first day served: only earlier data counts."
+)
 
 
 @click.command()
@@ -25,12 +32,12 @@ def ingest(logs: tuple[str, ...], **given: Any) -> None:
 
 @click.command()
 @click.argument("logs", nargs=-1, metavar="[LOG...]")
-@click.option("--as-of", metavar="DATE", help="The first day served: only earlier data counts.")
+@_as_of
 @options.building
 @options.lists
 @options.reading
 @options.where
-@click.option("--move", is_flag=True, help="Publish to another cluster than last time.")
+@_move
 def build(logs: tuple[str, ...], **given: Any) -> None:
     """Ingest logs, then publish an index. Settings and lists are remembered.
 
@@ -38,6 +45,40 @@ def build(logs: tuple[str, ...], **given: Any) -> None:
     esqac build searches.csv --min-users 5
     """
     report = esqac.build(*logs, **given)
+    note(*report.lines())
+
+
+@click.command()
+@click.argument("logs", nargs=-1, metavar="[LOG...]")
+@click.option("--force", is_flag=True, help="Publish whatever the guards say.")
+@click.option("--dry-run", is_flag=True, help="Show what would enter and leave; change nothing.")
+@options.routine
+@click.option("--reset-logs", is_flag=True, help="Remember only the logs that are given now.")
+@_as_of
+@options.building
+@options.lists
+@options.reading
+@options.where
+@_move
+@options.as_json
+def refresh(logs: tuple[str, ...], as_json: bool, **given: Any) -> None:
+    """Take in what is new, and republish if that is needed and safe. Run it from cron.
+
+    Without LOG, it reads the logs that build and refresh were given before.
+
+    \b
+    esqac refresh 'logs/*.csv.gz' --smoke "red=red shoes"
+    esqac refresh --dry-run
+    """
+    report = esqac.refresh(*logs, **given)
+    if as_json:
+        parts = ("outcome", "objections", "entering", "leaving")
+        show_json({name: getattr(report, name) for name in parts} | {"dry_run": report.is_dry})
+    else:
+        for sign, texts in (("+", report.entering), ("-", report.leaving)):
+            show(*(f"{sign} {text}" for text in texts[:_SHOWN]))
+            if len(texts) > _SHOWN:
+                note(f"  and {len(texts) - _SHOWN:,} more, which --json lists")
     note(*report.lines())
 
 
@@ -69,4 +110,4 @@ def forget(users: tuple[str, ...], file: str | None, **where: Any) -> None:
     show(*receipt.lines())
 
 
-COMMANDS = (ingest, build, rollback, forget)
+COMMANDS = (ingest, build, refresh, rollback, forget)

@@ -83,6 +83,28 @@ building = together(
     ),
 )
 
+routine = together(
+    click.option(
+        "--smoke",
+        multiple=True,
+        metavar="PREFIX[=QUERY]",
+        callback=lambda _, __, given: given or None,
+        help="A prefix that must give a suggestion, or this one. Remembered; '' clears them.",
+    ),
+    click.option(
+        "--keep-raw-days",
+        metavar="N|auto",
+        callback=_number_or_auto,
+        help="Older searches are thinned to their counts. [auto: 400]",
+    ),
+    click.option(
+        "--keep-days",
+        metavar="N|auto",
+        callback=_number_or_auto,
+        help="Older days are deleted. [auto: none are]",
+    ),
+)
+
 lists = together(
     click.option("--curated", type=FILE, help="Suggestions from a catalogue."),
     click.option("--readings", type=FILE, help="Your own readings of words."),

@@ -35,7 +35,7 @@ class _Connection:
         self._serves = timeout is not None
         self._is_lent = settings.client is not None
         self._route = routes.route(settings, own, rest=2 if self._serves else 20)
-        self.transport = self._route.transport
+        self.transport: Any = self._route.transport
         self.timeout = PATIENT if timeout is None else timeout
         self.address = ",".join(self._route.addresses)
 
@@ -173,9 +173,7 @@ class AsyncEngine(_Connection):
 
     def __init__(self, settings: Settings, timeout: float = PATIENT) -> None:
         super().__init__(settings, timeout, AsyncTransport)
-        self._send: Callable[..., Any] = self._route.send
-        if not routes.is_async(self._route):
-            self._send = partial(asyncio.to_thread, self._send)
+        self._needs_thread = not routes.is_async(self._route)
 
     @classmethod
     def connect(cls, settings: Settings, timeout: float = PATIENT) -> Self:
@@ -184,7 +182,9 @@ class AsyncEngine(_Connection):
     async def request(self, method: str, path: str, body: Json | bytes | None = None) -> Any:
         for seconds in self._tries(self.timeout):
             try:
-                return self._content(await self._send(method, path, body, seconds), path)
+                send = partial(self._route.send, method, path, body, seconds)
+                reply = await (asyncio.to_thread(send) if self._needs_thread else send())
+                return self._content(reply, path)
             except Exception as error:
                 failure = self._passing(error, path)
         raise failure

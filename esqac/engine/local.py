@@ -55,7 +55,7 @@ def start(heap: str | None = None) -> str:
     if heap is None and (url := running_url()):
         return url
     from esqac.engine.local_install import install
-    from esqac.engine.local_launch import launch, megabytes, wait_until_serving
+    from esqac.engine.local_launch import launch, lone_node, megabytes, wait_until_serving
 
     folder, size = local_folder.folder(), megabytes(heap)
     with _alone(folder):
@@ -70,7 +70,7 @@ def start(heap: str | None = None) -> str:
             install(folder)
         with step("Starting the local engine"):
             # One that is there but not noted was launched by a command that was killed.
-            engine = pid or launch(folder, size, _preferred_port(folder))
+            engine = pid or launch(folder, size, lone_node(_preferred_port(folder)))
             try:
                 port = wait_until_serving(folder, lambda: _is_engine(folder, engine))
             except BaseException:

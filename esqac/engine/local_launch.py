@@ -81,21 +81,24 @@ def megabytes(heap: str | None) -> int:
     return size
 
 
-def launch(folder: Folder, heap: int, port: int) -> int:
-    """Start the engine, detached, on `port` or the next free one. Gives its process id."""
-    data, scratch = folder.path / "data", folder.path / "scratch"
-    settings = {
+def lone_node(port: int) -> dict[str, Any]:
+    """The settings of a cluster of one, on `port` or the next free one."""
+    return {
         "cluster.name": "esqac-local",
         "node.name": "esqac-local",
         "discovery.type": "single-node",
         "network.host": "127.0.0.1",
         "http.port": f"{port}-{port + 99}",
         "transport.port": 0,
-        "path.data": str(data),
-        "path.logs": str(scratch),
         "cluster.routing.allocation.disk.threshold_enabled": False,
         "indices.memory.index_buffer_size": "25%",
     }
+
+
+def launch(folder: Folder, heap: int, node: dict[str, Any]) -> int:
+    """Start the engine, detached, with the settings `node`. Gives its process id."""
+    data, scratch = folder.path / "data", folder.path / "scratch"
+    settings = node | {"path.data": str(data), "path.logs": str(scratch)}
     data.mkdir(mode=0o700, exist_ok=True)
     hand_over(data)
     renew(scratch, {})

@@ -1,9 +1,9 @@
 """The builds of an index on a cluster: which is live, which are kept, and the swap between them."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 
-from esqac.engine.connection import Json
+from esqac.engine.connection import Json, hits
 from esqac.engine.meta import Meta, stamp
 from esqac.errors import EngineError, EsqacError
 
@@ -11,6 +11,30 @@ FORMAT = 1
 
 KEPT = 3
 """Builds kept for rollback, the live one included."""
+
+_SUGGESTIONS = {"exists": {"field": "text"}}
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a snapshot was counted from. It tells whether counting again would change anything."""
+
+    data: str = ""
+    """The store's revision."""
+    recipe: str = ""
+    """A digest of all else that shapes a snapshot. Blocks and pins do not."""
+    settings: Json = field(default_factory=dict)
+    is_dated: bool = True
+    """Whether the as-of date was given, instead of following the log."""
+    last_day: str = ""
+    last_rows: int = 0
+    """The rows of `last_day`, the newest day that was counted."""
+    counted_at: str = ""
+    timezone: str = "UTC"
+
+    @classmethod
+    def of(cls, stored: Json) -> "Origin":
+        return cls(**{part.name: stored[part.name] for part in fields(cls) if part.name in stored})
 
 
 @dataclass(frozen=True)
@@ -27,6 +51,7 @@ class Build:
     suggestions: int
     rules: str
     """A digest of the blocks and pins that it was made under."""
+    origin: Origin = field(default_factory=Origin, repr=False, hash=False)
 
     def mark(self) -> Json:
         return {"format": FORMAT, **asdict(self)}
@@ -97,10 +122,30 @@ def mark_for_repair(meta: Meta, build: Build) -> None:
     meta.engine.request("PUT", f"/{build.name}/_mapping", {"_meta": {"esqac": mark}})
 
 
+def shown_count(meta: Meta, build: Build) -> int:
+    """The suggestions in `build` by now: a block deletes some before the index is repaired."""
+    search = {"query": _SUGGESTIONS, "size": 0, "track_total_hits": True}
+    reply = meta.engine.request("POST", f"/{build.name}/_search", search)
+    hits(reply)
+    return int(reply["hits"]["total"]["value"])
+
+
+def shown_texts(meta: Meta, build: Build) -> Iterator[str]:
+    """Those suggestions, the strongest first."""
+    search: Json = {"query": _SUGGESTIONS, "size": 10_000, "sort": ["ordinal"]}
+    search |= {"stored_fields": "_none_", "docvalue_fields": ["text"], "track_total_hits": False}
+    while page := hits(meta.engine.request("POST", f"/{build.name}/_search", search)):
+        yield from (hit["fields"]["text"][0] for hit in page)
+        search["search_after"] = page[-1]["sort"]
+
+
 def tidy(meta: Meta) -> None:
     """Delete the builds that are not kept: old, replaced or unfinished. Needs the build lock."""
     for name in made(meta).keys() - {build.name for build in kept(meta)}:
-        meta.engine.delete(f"/{name}")
+        # Whatever is served stays, also under an alias that someone gave it by hand.
+        found = meta.engine.find(f"/{name}/_alias") or {}
+        if name in found and not found[name]["aliases"]:
+            meta.engine.delete(f"/{name}")
 
 
 def _name(build: Build | None) -> str | None:
@@ -110,4 +155,5 @@ def _name(build: Build | None) -> str | None:
 def _build(mark: Json) -> Build:
     if mark["format"] != FORMAT:
         raise EsqacError(f"{mark['name']} was built by a newer esqac.\nUpgrade esqac to manage it.")
-    return Build(**{field.name: mark[field.name] for field in fields(Build)})
+    plain = {part.name: mark[part.name] for part in fields(Build) if part.name != "origin"}
+    return Build(**plain, origin=Origin.of(mark.get("origin", {})))

@@ -1,13 +1,31 @@
-"""The short account that a build ends with."""
+"""The short account that a build or a refresh ends with."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
 import pyarrow.compute as pc
 
 from esqac.index.builds import Build
 from esqac.snapshot.model import Snapshot
 from esqac.store import IngestReport
+from esqac.store.receipts import PruneReport
+
+Outcome = Literal["published", "repaired", "unchanged", "held", "refused"]
+
+_DONE: dict[Outcome, str] = {
+    "repaired": "Only blocks or pins had changed. The index follows them again.",
+    "unchanged": "Nothing has changed, so nothing was published.",
+    "held": "Nothing was published, since that would bring back what was rolled back. A later day "
+    "in the log, a log with --replace, other settings or --force will publish again.",
+}
+_FORESEEN: dict[Outcome, str] = {
+    "published": "publish",
+    "repaired": "repair the index, since only blocks or pins have changed",
+    "unchanged": "do nothing, since nothing has changed",
+    "held": "do nothing, so as not to bring back what was rolled back",
+    "refused": "refuse to publish",
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +62,43 @@ class BuildReport:
             *(f"The signal {name} is off: {why}." for name, why in self.signals_off.items()),
             f"Held back {describe(self.held_back)}.",
             f"Published {build.suggestions:,} suggestions as {build.alias} on {self.address}.",
+        ]
+
+
+@dataclass(frozen=True)
+class RefreshReport:
+    outcome: Outcome
+    """What happened, or would. Only a dry run reports "refused": a real one raises."""
+    live: Build | None
+    ingested: IngestReport | None = None
+    built: BuildReport | None = None
+    pruned: PruneReport | None = None
+    notes: Sequence[str] = ()
+    is_dry: bool = False
+    objections: Sequence[str] = ()
+    entering: Sequence[str] = field(default=(), repr=False)
+    leaving: Sequence[str] = field(default=(), repr=False)
+    """The suggestions that a dry run would add and remove, the strongest first."""
+
+    @property
+    def published(self) -> bool:
+        return self.outcome in ("published", "repaired") and not self.is_dry
+
+    def lines(self) -> list[str]:
+        if self.is_dry:
+            told = [
+                f"Suggestions that would enter: {len(self.entering):,}; "
+                f"that would leave: {len(self.leaving):,}.",
+                f"This was a dry run. A real one would {_FORESEEN[self.outcome]}.",
+                *self.objections,
+            ]
+        else:
+            told = self.built.lines() if self.built else [_DONE[self.outcome]]
+        return [
+            *(self.ingested.lines() if self.ingested else ()),
+            *self.notes,
+            *told,
+            *(self.pruned.lines() if self.pruned else ()),
         ]
 
 

@@ -8,12 +8,14 @@ from typing import Any, Unpack
 
 from esqac.errors import EsqacError
 from esqac.index import builds, shared
-from esqac.jobs import account, options
+from esqac.jobs import account, journal, options, sources
 from esqac.jobs.account import BuildReport
 from esqac.jobs.options import BuildOptions, IngestOptions
+from esqac.jobs.origins import origin_of
 from esqac.jobs.publish import Publisher, publishing
 from esqac.jobs.site import Site, opened
 from esqac.logs import Log
+from esqac.rules import Rules
 from esqac.rules import files as rule_files
 from esqac.settings import BuildSettings
 from esqac.snapshot import snapshot
@@ -29,9 +31,9 @@ def ingest(
     With `replace`, the days that they cover lose what the store had for them.
     """
     with opened(options.where(given, IngestOptions)) as site:
-        if not (sources := options.flattened(logs)):
+        if not (named := options.flattened(logs)):
             raise EsqacError("There is no log to ingest.\nName a file, a folder or a glob.")
-        return site.store.ingest(sources, options.log_options(given), replace=replace)
+        return sources.take_in(site, named, options.log_options(given), replace)
 
 
 def build(
@@ -47,33 +49,41 @@ def build(
     """
     with opened(options.where(given, BuildOptions), move) as site:
         first_day = options.day(as_of, "--as-of")
-        settings = options.build_settings(given, site.build_settings())
-        lists = read_lists(given)
-        sources = options.flattened(logs)
-        if not (sources or lists.get("curated") or site.store.exists):
-            raise EsqacError(
-                f"There is no store at {site.settings.store} to build from.\n"
-                "Name a log, as in `esqac build searches.csv`, or a list with --curated."
-            )
-        # A wrong cluster is refused before anything changes; a bad log before a download starts.
-        if not site.settings.is_local or site.recall("destination"):
-            builds.live(site.meta)
+        lists, named = read_lists(given), options.flattened(logs)
+        check_ready(site, given, bool(named or lists.get("curated")))
         with site.store.lock():
             ingested = None
-            if sources:
-                ingested = site.store.ingest(sources, options.log_options(given), replace=replace)
+            if named:
+                ingested = sources.take_in(site, named, options.log_options(given), replace)
+                sources.remember(site, named)
             with publishing(site) as publisher:
-                counted = count(site, first_day, settings, lists)
+                settings = options.build_settings(
+                    given, site.build_settings(builds.live(site.meta))
+                )
+                rules = changed(shared.read_rules_and_lists(site.meta), **lists)
+                counted = count(site, first_day, settings, rules)
                 store_lists(site, lists)
-                published = publisher.publish(counted, settings)
+                origin = origin_of(site, settings, rules, counted.as_of, first_day is not None)
+                published = publisher.publish(counted, settings, origin)
+                journal.clear(site.meta)
         return BuildReport.of(ingested, counted, published, site.meta.engine.address)
 
 
-def count(
-    site: Site, as_of: date | None, settings: BuildSettings, lists: dict[str, Any]
-) -> Snapshot:
-    """The snapshot to publish, under the cluster's rules with `lists` in place of theirs."""
-    rules = changed(shared.read_rules_and_lists(site.meta), **lists)
+def check_ready(site: Site, given: BuildOptions, has_input: bool) -> None:
+    """Refuse what is sure to fail, before anything changes."""
+    options.build_settings(given, site.build_settings())
+    if not (has_input or site.store.exists):
+        raise EsqacError(
+            f"There is no store at {site.settings.store} to build from.\n"
+            "Name a log, as in `esqac build searches.csv`, or a list with --curated."
+        )
+    # The local engine can wait: a bad log should be told before a download starts.
+    if not site.settings.is_local or site.recall("destination"):
+        builds.live(site.meta)
+
+
+def count(site: Site, as_of: date | None, settings: BuildSettings, rules: Rules) -> Snapshot:
+    """The snapshot to publish. An empty one is refused."""
     counted = snapshot(site.store, as_of, settings, rules)
     if not len(counted.texts):
         reasons = account.held_back(counted)
@@ -92,9 +102,11 @@ def count(
 def recount(publisher: Publisher) -> builds.Build:
     """Publish the live build's period again, from the store and the rules as they now are."""
     site = publisher.site
-    as_of, settings = date.fromisoformat(site.live().as_of), site.build_settings()
+    live = site.live()
+    as_of, settings = date.fromisoformat(live.as_of), site.build_settings(live)
     rules = shared.read_rules_and_lists(site.meta)
-    return publisher.publish(snapshot(site.store, as_of, settings, rules), settings)
+    origin = origin_of(site, settings, rules, as_of, is_dated=True)
+    return publisher.publish(snapshot(site.store, as_of, settings, rules), settings, origin)
 
 
 def read_lists(given: BuildOptions) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The keyword arguments of `ingest` and `build`, sorted by whom they are for."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from datetime import date, datetime
 from typing import Any, Literal, cast
@@ -39,6 +39,14 @@ class BuildOptions(IngestOptions, total=False):
     area_parents: File | None
     genre_parents: File | None
     adult_terms: File | None
+
+
+class RefreshOptions(BuildOptions, total=False):
+    """See `Routine`. These too are remembered, and "auto" goes back to the default."""
+
+    smoke: str | Sequence[str] | None
+    keep_raw_days: int | Auto | None
+    keep_days: int | Auto | None
 
 
 def where(options: Mapping[str, Any], allowed: type) -> Where:

@@ -4,25 +4,29 @@ import secrets
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from esqac.engine.lease import build_lock
 from esqac.errors import EsqacError
 from esqac.index import builds, documents, shared, templates
-from esqac.index.builds import Build
+from esqac.index.builds import Build, Origin
 from esqac.index.hide import hide
 from esqac.index.upload import upload
+from esqac.jobs.origins import origin_of
 from esqac.jobs.site import Site
 from esqac.progress import step
 from esqac.settings import BuildSettings
 from esqac.snapshot import files
-from esqac.snapshot.curated import curate
+from esqac.snapshot.curated import Edition, curate
 from esqac.snapshot.model import Snapshot
 
 _DRAIN_SECONDS = 0.5
 """How long an index that was live a moment ago is left for the requests still reading it."""
+
+Check = Callable[[Build, Edition], None]
+"""Looks at a finished index that nobody reads yet, and raises to keep it from being served."""
 
 
 def new_name() -> str:
@@ -37,11 +41,30 @@ class Publisher:
     site: Site
     confirm_lock: Callable[[], None]
 
-    def publish(self, snapshot: Snapshot, settings: BuildSettings) -> Build:
-        """Serve `snapshot`, and keep the build before it for rollback."""
-        name = new_name()
-        files.save(snapshot, self.site.snapshots / name)
-        return self._publish(snapshot, name, settings)
+    def publish(
+        self,
+        snapshot: Snapshot,
+        settings: BuildSettings,
+        origin: Origin | None = None,
+        check: Check | None = None,
+    ) -> Build:
+        """Serve `snapshot`, and keep the build before it for rollback.
+
+        Without an `origin`, it is taken to follow from the store and the rules as they now are.
+        """
+        site, name = self.site, new_name()
+        if origin is None:
+            rules = shared.read_rules_and_lists(site.meta)
+            origin = origin_of(site, settings, rules, snapshot.as_of, is_dated=True)
+        with site.store.lock():
+            try:
+                files.save(snapshot, site.snapshots / name)
+            except OSError as error:
+                raise EsqacError(
+                    f"The store {site.settings.store} cannot take the new snapshot: {error}.\n"
+                    "Check its free space and permissions. The live index is unchanged."
+                ) from None
+            return self._publish(snapshot, name, settings, origin, check)
 
     def repair(self) -> bool:
         """Republish the live build's snapshot if the blocks or pins have changed since.
@@ -51,10 +74,10 @@ class Publisher:
         live = self.site.live()
         if live.rules == shared.digest(shared.read_rules(self.site.meta)):
             return True
-        folder = self.site.snapshots / live.snapshot
-        if not files.is_saved(folder):
+        if not self.site.has_snapshot(live):
             return False
-        self._publish(files.load(folder), live.snapshot, self.site.build_settings())
+        snapshot = files.load(self.site.snapshots / live.snapshot)
+        self._publish(snapshot, live.snapshot, self.site.build_settings(live), live.origin)
         return True
 
     def earlier(self) -> list[Build]:
@@ -85,11 +108,20 @@ class Publisher:
         self.confirm_lock()
         builds.tidy(self.site.meta)
         needed = {build.snapshot for build in builds.kept(self.site.meta)}
-        for folder in self.site.snapshots.glob("*"):
-            if folder.name not in needed:
-                shutil.rmtree(folder)
+        if self.site.store.exists:
+            with self.site.store.lock():
+                for folder in self.site.snapshots.glob("*"):
+                    if folder.is_dir() and folder.name not in needed:
+                        shutil.rmtree(folder)
 
-    def _publish(self, snapshot: Snapshot, snapshot_name: str, settings: BuildSettings) -> Build:
+    def _publish(
+        self,
+        snapshot: Snapshot,
+        snapshot_name: str,
+        settings: BuildSettings,
+        origin: Origin,
+        check: Check | None = None,
+    ) -> Build:
         site, meta = self.site, self.site.meta
         rules = shared.read_rules_and_lists(meta)
         with step("Pruning to shortlists"):
@@ -105,22 +137,29 @@ class Publisher:
             period=snapshot.period,
             suggestions=int(edition.shown.sum()),
             rules=shared.digest(rules),
+            origin=origin,
         )
         profiles = shared.read_profiles(meta).values()
         templates.store(meta.engine, site.index, profiles, layout.pin_slots)
         upload(meta.engine, build, ready, settings, site.store.timezone)
+        if check:
+            check(build, edition)
         self.serve([*(old for old in self.earlier() if old.snapshot != snapshot_name), build])
         site.remember_build(settings)
         if shared.digest(shared.read_rules(meta)) != build.rules:
-            return self._publish(snapshot, snapshot_name, settings)
+            return self._publish(snapshot, snapshot_name, settings, origin)
         return build
 
 
 @contextmanager
 def publishing(site: Site) -> Iterator[Publisher]:
-    """Hold the build lock. What an earlier run left goes first, and what this one leaves, last."""
+    """Hold the store's lock and the build lock.
+
+    What an earlier run left goes first, and what this one leaves, last.
+    """
     builds.live(site.meta)
-    with build_lock(site.meta) as confirm:
+    own = site.store.lock() if site.store.exists else nullcontext()
+    with own, build_lock(site.meta) as confirm:
         site.restore_shared()
         if site.meta.read("rules") is None:
             shared.change_rules(site.meta, lambda rules: rules)

@@ -55,19 +55,36 @@ class Site:
     def recall(self, note: str) -> dict[str, Any] | None:
         return self.store.recall(note) if self.store.exists else None
 
-    def build_settings(self) -> BuildSettings:
+    def remember(self, note: str, value: dict[str, Any]) -> None:
+        if self.recall(note) != value:
+            self.store.remember(note, value)
+
+    def has_snapshot(self, build: builds.Build) -> bool:
+        """Whether this store made `build`, and still has what it was made from."""
+        from esqac.snapshot import files
+
+        return self.store.exists and files.is_saved(self.snapshots / build.snapshot)
+
+    def build_settings(self, live: builds.Build | None = None) -> BuildSettings:
+        """The remembered settings.
+
+        Those of a `live` build from this store come first: the run that swapped it in may have
+        been killed before it could note them, or have been a rollback on another machine.
+        """
+        if live and live.origin.settings and self.has_snapshot(live):
+            return BuildSettings(**live.origin.settings)
         return BuildSettings(**(self.recall(f"settings-{self.index}") or {}))
 
     def remember_build(self, settings: BuildSettings) -> None:
-        self.store.remember(f"settings-{self.index}", asdict(settings))
-        self.store.remember("destination", _destination(self.meta.engine))
+        self.remember(f"settings-{self.index}", asdict(settings))
+        self.remember("destination", _destination(self.meta.engine))
         self.back_up_shared()
 
     def back_up_shared(self) -> None:
         """Copy the rules and profiles into the store, so that losing the cluster loses no block."""
         if self.store.exists:
             documents = {name: self.meta.read(name) for name in shared.DOCUMENTS}
-            self.store.remember(f"shared-{self.index}", documents)
+            self.remember(f"shared-{self.index}", documents)
 
     def restore_shared(self) -> None:
         """Give a new or emptied cluster the rules and profiles that the store last saw."""
