@@ -75,13 +75,15 @@ def _table(name: str, dialect: Dialect) -> exp.Table:
         table = sqlglot.parse_one(name, dialect, into=exp.Table)
     except sqlglot.errors.SqlglotError:
         table = None
-    if ";" in name or not (table and isinstance(table.this, exp.Identifier)) or table.alias:
+    is_named = isinstance(table, exp.Table) and isinstance(table.this, exp.Identifier)
+    if ";" in name or not (table and is_named) or table.alias:
         raise EsqacError(
             f"--table {name!r} is not the name of a table.\n"
             "Write it as the warehouse does, such as logs.searches, with `` around odd names."
         )
-    parts = [part.name for part in reversed(table.parts)]
-    return exp.table_(*parts, alias="log")
+    return exp.table_(
+        table.name, table.text("db") or None, table.text("catalog") or None, alias="log"
+    )
 
 
 def _cell(name: str, theirs: str | None, timezone: str | None) -> exp.Expr:
