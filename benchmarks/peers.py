@@ -1,8 +1,7 @@
 """The two usual ways to complete queries on these engines, holding the same suggestions as esqac.
 
 Both get every general economy that esqac takes: one segment, no hit count, no `_source` to load.
-They match from the start of a query only, and their prefixes arrive already folded, so they do
-less for each request than esqac does.
+Their prefixes arrive already folded and in one form, so they do less for a request than esqac does.
 """
 
 import json
@@ -10,17 +9,19 @@ from itertools import islice
 
 import numpy as np
 import orjson
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from esqac import text
 from esqac.engine import bulk
+from esqac.scoring.weights import MATCH_WEIGHTS
 from esqac.signals.declared import CONTEXT, CONTEXT_LEVEL, GENERAL, LEVEL
-
-_FROM_THE_START = [number for number, field in enumerate(text.FIELDS) if field.kind != "word"]
 
 
 def textbook(engine, name, snapshot):
-    """`edge_ngram` over every key, and a `function_score` over every match."""
+    """`edge_ngram` over every key, and a `function_score` over every match.
+
+    The template `name` finds what esqac finds. `name-starts` leaves out matches on later words.
+    """
     grams = {"type": "edge_ngram", "min_gram": 1, "max_gram": 20}
     analysis = {
         "tokenizer": {"grams": grams},
@@ -28,16 +29,18 @@ def textbook(engine, name, snapshot):
     }
     signal = {"type": "short", "index": False}
     signals = {"dynamic_templates": [{"signals": {"match": "*", "mapping": signal}}]}
+    keys = {
+        "type": "text",
+        "analyzer": "grams",
+        "search_analyzer": "keyword",
+        "index_options": "docs",
+        "norms": False,
+    }
     properties = {
         "text": {"type": "keyword", "index": False},
         "ordinal": {"type": "integer", "index": False},
-        "key": {
-            "type": "text",
-            "analyzer": "grams",
-            "search_analyzer": "keyword",
-            "index_options": "docs",
-            "norms": False,
-        },
+        "start": keys,
+        "word": keys,
     }
     contexts = [
         (signal.name, own, np.searchsorted(own.suggestion, np.arange(len(snapshot.texts) + 1)))
@@ -45,9 +48,9 @@ def textbook(engine, name, snapshot):
     ]
 
     def documents():
-        for row, shown, keys in _suggestions(snapshot):
+        for row, shown, starts, words in _suggestions(snapshot):
             levels = zip(GENERAL, snapshot.levels[row].tolist(), strict=True)
-            document = {"text": shown, "ordinal": row, "key": keys}
+            document = {"text": shown, "ordinal": row, "start": starts, "word": words}
             document |= {signal.name: level for signal, level in levels}
             for kind, own, first in contexts:
                 for entry in range(first[row], first[row + 1]):
@@ -62,23 +65,36 @@ def textbook(engine, name, snapshot):
         for weight in ["{{w_" + signal.name + "}}"]
         for field in [signal.name + ("_{{" + signal.name + "}}") * (signal in CONTEXT)]
     ]
-    query = {"constant_score": {"filter": {"match": {"key": "{{prefix}}"}}}}
-    blend = {"query": query, "functions": functions, "score_mode": "sum", "boost_mode": "replace"}
-    search = {
-        "query": {"function_score": blend},
-        "sort": ["_score", "ordinal"],
-        "track_total_hits": False,
-        "stored_fields": "_none_",
-        "docvalue_fields": ["text"],
-    }
-    _store(engine, name, search)
+    starts, words = (
+        {
+            "constant_score": {
+                "filter": {"match": {kind: "{{prefix}}"}},
+                "boost": MATCH_WEIGHTS[kind],
+            }
+        }
+        for kind in ("start", "word")
+    )
+    for id_, query in (
+        (name, {"dis_max": {"queries": [starts, words]}}),
+        (f"{name}-starts", starts),
+    ):
+        blend = {"query": query, "functions": functions, "score_mode": "sum", "boost_mode": "sum"}
+        search = {
+            "query": {"function_score": blend},
+            "sort": ["_score", "ordinal"],
+            "track_total_hits": False,
+            "stored_fields": "_none_",
+            "docvalue_fields": ["text"],
+        }
+        _store(engine, id_, search)
 
 
 def completion(engine, name, snapshot):
-    """The completion suggester: one fixed weight, and no context."""
+    """The completion suggester: one fixed weight, no context, and no match on a later word."""
     count = len(snapshot.texts)
     documents = (
-        {"key": {"input": keys, "weight": count - row}} for row, _, keys in _suggestions(snapshot)
+        {"key": {"input": keys, "weight": count - row}}
+        for row, _, keys, _ in _suggestions(snapshot)
     )
     properties = {"key": {"type": "completion", "analyzer": "keyword"}}
     _fill(engine, name, {}, {"properties": properties}, documents)
@@ -87,12 +103,17 @@ def completion(engine, name, snapshot):
 
 
 def _suggestions(snapshot):
-    keys = snapshot.keys.filter(np.isin(snapshot.keys["field"].to_numpy(), _FROM_THE_START))
-    lists = keys.group_by("suggestion").aggregate([("key", "list")]).sort_by("suggestion")
-    for batch in lists.to_batches(50_000):
-        shown = pc.take(snapshot.texts, batch["suggestion"])
-        columns = (batch["suggestion"], shown, batch["key_list"])
-        yield from zip(*(column.to_pylist() for column in columns), strict=True)
+    """Each suggestion's ordinal and text, its keys from the start, and those from later words."""
+    keys = snapshot.keys.sort_by("suggestion")
+    is_later = np.array([field.kind == "word" for field in text.FIELDS])[keys["field"].to_numpy()]
+    columns = [snapshot.texts]
+    for own in (keys.filter(~is_later), keys.filter(is_later)):
+        first = np.searchsorted(own["suggestion"].to_numpy(), np.arange(len(snapshot.texts) + 1))
+        columns.append(pa.LargeListArray.from_arrays(first, own["key"].combine_chunks()))
+    for start in range(0, len(snapshot.texts), 50_000):
+        parts = (column[start : start + 50_000].to_pylist() for column in columns)
+        for row, values in enumerate(zip(*parts, strict=True), start):
+            yield row, *values
 
 
 def _fill(engine, name, settings, mappings, documents):

@@ -24,6 +24,8 @@ from esqac.jobs.site import opened
 from esqac.signals.declared import SIGNALS
 
 ROUNDS = 3
+WARM_UP = 25
+"""Seconds of load for each peer before any is measured, so that Java has compiled its path."""
 
 
 @click.command(help=__doc__)
@@ -32,14 +34,21 @@ ROUNDS = 3
 @click.option("--rows", default=20_000_000)
 @click.option("--language", type=click.Choice(["en", "ja"]), default="en")
 @click.option("--seed", default=1)
-@click.option("--seconds", default=10, help="The length of each measurement.")
-@click.option("--reuse", is_flag=True, help="Measure the indexes of the last run again.")
+@click.option("--seconds", default=5, help="The length of each measurement.")
+@click.option("--reuse", is_flag=True, help="Keep the indexes that an earlier run made.")
 def main(folder, queries, rows, language, seed, seconds, reuse):
     index = f"benchmark-{language}"
     where = {"index": index, "store": folder / f"{index}-{rows}-{queries}-{seed}"}
-    names = {"esqac": index, "textbook": f"textbook-{language}", "completion": f"fst-{language}"}
+    textbook, completion = f"textbook-{language}", f"completion-{language}"
+    names = {
+        "esqac": (index, f"{index}-suggest"),
+        "textbook": (textbook, textbook),
+        "textbook, starts only": (textbook, f"{textbook}-starts"),
+        "completion suggester": (completion, completion),
+    }
     with progress.shown(), opened(where) as site:
-        if not reuse:
+        engine = site.meta.engine
+        if not (reuse and engine.find(f"/{index}/_count")):
             log = where["store"].with_suffix(".parquet")
             folder.mkdir(parents=True, exist_ok=True)
             if not log.exists():
@@ -47,11 +56,11 @@ def main(folder, queries, rows, language, seed, seconds, reuse):
             started = time.perf_counter()
             report = esqac.build(log, min_users=1, **where)
             print(*report.lines(), f"Built in {time.perf_counter() - started:.0f} s.", sep="\n")
-        engine, snapshot = site.meta.engine, live_snapshot(site)
-        if not reuse:
-            with progress.step("Indexing the peers"):
-                peers.textbook(engine, names["textbook"], snapshot)
-                peers.completion(engine, names["completion"], snapshot)
+        snapshot = live_snapshot(site)
+        for name, fill in ((textbook, peers.textbook), (completion, peers.completion)):
+            if not (reuse and engine.find(f"/_scripts/{name}")):
+                with progress.step(f"Indexing {name}"):
+                    fill(engine, name, snapshot)
 
         rng = np.random.default_rng(seed)
         mixed, short = (requests(rng, snapshot, 60_000, longest) for longest in (8, 1))
@@ -95,12 +104,13 @@ def _romaji(kana):
     return re.sub("Y(?=[AIUEO])", "x", sounds).replace("Q", "xtu").replace("Y", "xy").lower()
 
 
-def bodies(peer, name, made):
+def bodies(peer, names, made):
+    template = names[peer][1]
     if peer == "esqac":
-        return [{"id": f"{name}-suggest", "params": params} for params, _ in made]
-    if peer == "textbook":
-        return [{"id": name, "params": params | {"prefix": folded}} for params, folded in made]
-    return [{"id": name, "params": {"prefix": folded}} for _, folded in made]
+        return [{"id": template, "params": params} for params, _ in made]
+    if peer.startswith("textbook"):
+        return [{"id": template, "params": params | {"prefix": folded}} for params, folded in made]
+    return [{"id": template, "params": {"prefix": folded}} for _, folded in made]
 
 
 def describe(engine, names, snapshot, mixed, short):
@@ -111,19 +121,19 @@ def describe(engine, names, snapshot, mixed, short):
     print(", ".join(f"{one.name} {count:,}" for one, count in zip(SIGNALS, filled, strict=True)))
 
     def search(peer, body):
-        return engine.request("POST", f"/{names[peer]}/_search/template", body)
+        return engine.request("POST", f"/{names[peer][0]}/_search/template", body)
 
     def candidates(peer, made):
-        for body in bodies(peer, names[peer], made[:300]):
+        for body in bodies(peer, names, made[:300]):
             query = engine.request("POST", "/_render/template", body)["template_output"]["query"]
-            yield engine.request("POST", f"/{names[peer]}/_count", {"query": query})["count"]
+            yield engine.request("POST", f"/{names[peer][0]}/_count", {"query": query})["count"]
 
     rows = [
         (
             f"{peer}, {label}",
             *(f"{value:,.0f}" for value in (np.mean(sizes), np.median(sizes), max(sizes))),
         )
-        for peer in ("esqac", "textbook")
+        for peer in list(names)[:-1]
         for label, made in (("1 to 8 characters", mixed), ("one character", short))
         for sizes in [list(candidates(peer, made))]
     ]
@@ -132,7 +142,7 @@ def describe(engine, names, snapshot, mixed, short):
     def listed(body):
         return [(hit["fields"], hit["_score"]) for hit in hits(search("esqac", body))]
 
-    sample = bodies("esqac", names["esqac"], mixed[:300])
+    sample = bodies("esqac", names, mixed[:300])
     exact = sum(
         listed(body) == listed(body | {"params": body["params"] | {"exhaustive": True}})
         for body in sample
@@ -144,10 +154,10 @@ def measure(address, names, mixed, short, seconds):
     """Each peer in turn, `ROUNDS` times after a round to warm up; the median of each figure."""
     taken = {peer: [] for peer in names}
     for round_ in range(ROUNDS + 1):
-        for peer, name in names.items():
+        for peer, (name, _) in names.items():
             url, skip = f"{address}/{name}/_search/template", round_ * 15_000
-            busy = load(url, bodies(peer, name, mixed), seconds * (1 if round_ else 3), 8, skip)
-            alone = load(url, bodies(peer, name, short), seconds, 1, skip)
+            busy = load(url, bodies(peer, names, mixed), seconds if round_ else WARM_UP, 8, skip)
+            alone = load(url, bodies(peer, names, short), seconds, 1, skip)
             taken[peer].append((busy.per_second, alone.median_ms, alone.p99_ms))
     figures = {
         peer: [statistics.median(column) for column in zip(*rounds[1:], strict=True)]
