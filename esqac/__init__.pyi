@@ -28,6 +28,7 @@ from .jobs.explain import merges as merges
 from .jobs.forget import forget as forget
 from .jobs.profiles import diff_profiles as diff_profiles
 from .jobs.profiles import list_profiles as list_profiles
+from .jobs.profiles import profile_toml as profile_toml
 from .jobs.profiles import promote_profile as promote_profile
 from .jobs.profiles import pull_profile as pull_profile
 from .jobs.profiles import push_profile as push_profile

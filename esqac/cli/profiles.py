@@ -46,13 +46,10 @@ def show_profile(given: str, as_json: bool, **where: Any) -> None:
     \b
     esqac profile show default
     """
-    from esqac.scoring.profile_file import dumps
-
-    found = esqac.show_profile(given, **where)
     if as_json:
-        show_json(found.to_dict())
+        show_json(esqac.show_profile(given, **where).to_dict())
     else:
-        show(*dumps(found).splitlines())
+        show(*esqac.profile_toml(given, **where).splitlines())
 
 
 @profile.command()

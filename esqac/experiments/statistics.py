@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import ceil, sqrt
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+from scipy import optimize, special
+from scipy.stats import qmc
 
 ALPHA = 0.05
 POWER = 0.8
@@ -14,7 +16,8 @@ POWER = 0.8
 MIN_USERS = 20
 """With fewer in a variant, nothing is tested."""
 
-_MIN_CONTRIBUTORS = 5
+_DEALT_USERS = 32
+_DEALS = 2048
 
 Floats = NDArray[np.float64]
 
@@ -53,41 +56,75 @@ class Contrast:
 
 
 def compare(control: Sums, variant: Sums, comparisons: int = 1) -> Contrast | None:
-    """The variant's ratio minus the control's, by the delta method. None with too few users.
+    """The variant's ratio minus the control's. None with too few users.
 
-    With r the ratio of both together, and n users in all:
-
-        influence = (top - r * bottom) / (sum(bottom) - bottom)
-        variance = (n - 1) * sum(influence^2) * (1/n_control + 1/n_variant)
-
-    A user's influence is how far r moves without them. This is the jackknife's form: the plain
-    one hides a busy user, who draws r towards their own ratio. The variants are pooled because a
-    small one has too few big spenders to show its own spread. Both faults make chance look real.
+    It is set against the differences that dealing the same users out again would give.
     Bonferroni's correction shares ALPHA among the `comparisons` with the control.
     """
     old, new = control.ratio, variant.ratio
-    sizes = len(control.top), len(variant.top)
-    top = np.concatenate([control.top, variant.top])
-    bottom = np.concatenate([control.bottom, variant.bottom])
     if old is None or new is None:
         return None
-    smaller = min(sizes) / len(top)
-    if (
-        np.count_nonzero(bottom) * min(sizes) < MIN_USERS * len(top)
-        or np.count_nonzero(top) * smaller < _MIN_CONTRIBUTORS
-    ):
+    top = np.concatenate([control.top, variant.top])
+    bottom = np.concatenate([control.bottom, variant.bottom])
+    smaller = min(len(control.top), len(variant.top))
+    if np.count_nonzero(bottom) * smaller < MIN_USERS * len(top) or not top.any():
         return None
-    influence = (top - top.sum() / bottom.sum() * bottom) / (bottom.sum() - bottom)
-    variance = (len(top) - 1) * np.square(influence).sum()
+    centres, spreads = _redealt(top, bottom, len(variant.top) / len(top))
+
+    def below(difference: float, sign: int = 1) -> float:
+        return float(special.ndtr(sign * (difference - centres) / spreads).mean())
+
+    def quantile(chance: float) -> float:
+        ends = centres + spreads * special.ndtri(chance)
+        low, high = ends.min() - spreads.max(), ends.max() + spreads.max()
+        return float(
+            optimize.brentq(lambda at: below(at) - chance, low, high, (), spreads.min() / 1e4)
+        )
+
+    difference, tail = new - old, ALPHA / 2 / comparisons
+    least, most = quantile(tail), quantile(1 - tail)
+    p_value = min(1.0, 2 * comparisons * min(below(difference), below(difference, -1)))
+    resolution = (most - least) / 2 * float(1 + special.ndtri(POWER) / special.ndtri(1 - tail))
+    return Contrast(difference, difference - most, difference - least, p_value, resolution)
+
+
+def _redealt(top: Floats, bottom: Floats, share: float) -> tuple[Floats, Floats]:
+    """The difference between two variants by chance alone, as a mixture of normal distributions.
+
+    With each user's residual e = top - bottom * sum(top) / sum(bottom), the difference is
+
+        sum(e in the variant) * (1 / sum(bottom in it) + 1 / sum(bottom in the control))
+
+    The delta method takes that sum to be normal, which fails where a few users outweigh the rest.
+    So the weightiest are really dealt out, and the delta method stands for the others.
+    """
+    ratio = top.sum() / bottom.sum()
+    residuals = top - ratio * bottom
+    dealt = _weightiest(residuals, bottom)
+    rest = np.delete(np.arange(len(top)), dealt)
+    joins = _draws()[:, : len(dealt)] < share
+    inside = joins @ bottom[dealt] + share * bottom[rest].sum()
+    scale = 1 / inside + 1 / (bottom.sum() - inside)
     # The floor keeps rounding from being a difference, where every user has the same ratio.
-    error = max(sqrt(variance * (1 / sizes[0] + 1 / sizes[1])), 1e-9 * (abs(old) or 1))
-    reach = float(special.ndtri(1 - ALPHA / 2 / comparisons))
-    p_value = min(1.0, 2 * comparisons * float(special.ndtr(-abs(new - old) / error)))
-    resolution = (reach + float(special.ndtri(POWER))) * error
-    difference = new - old
-    return Contrast(
-        difference, difference - reach * error, difference + reach * error, p_value, resolution
-    )
+    floor = 1e-9 * np.abs(top).sum()
+    spread = max(sqrt(share * (1 - share) * np.square(residuals[rest]).sum()), floor)
+    return (joins @ residuals[dealt] + share * residuals[rest].sum()) * scale, spread * scale
+
+
+def _weightiest(residuals: Floats, bottom: Floats) -> NDArray[np.intp]:
+    count = min(_DEALT_USERS, int(np.count_nonzero(bottom)) // 2)
+    sways, sizes = np.square(residuals), np.square(bottom)
+    weight = sways / (sways.sum() or 1) + sizes / sizes.sum()
+    near = np.flatnonzero(weight >= np.partition(weight, -count)[-count])
+    # Ties are broken by value, so that the order of the users makes no difference.
+    return near[np.lexsort((bottom[near], residuals[near], -weight[near]))[:count]]
+
+
+@cache
+def _draws() -> Floats:
+    """Even draws from 0 to 1. Sobol points do the work of many more random ones."""
+    draws: Floats = qmc.Sobol(_DEALT_USERS, seed=0).random(_DEALS)
+    return draws
 
 
 def preference(for_a: int, for_b: int) -> Contrast | None:

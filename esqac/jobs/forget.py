@@ -56,8 +56,8 @@ def forget(
             for index in indexes:
                 for snapshot in (site.store.folder("published") / index).iterdir():
                     shutil.rmtree(snapshot)
-            events = Spool(site.store).purge()
             try:
+                events = Spool(site.store).purge()
                 republished = [_republish(site.of_index(index)) for index in indexes]
             except EsqacError as error:
                 raise EsqacError(

@@ -80,6 +80,14 @@ def show_profile(profile: Given = DEFAULT_PROFILE, **where: Unpack[Where]) -> Pr
         return _resolve(site, profile)
 
 
+def profile_toml(profile: Given = DEFAULT_PROFILE, **where: Unpack[Where]) -> str:
+    """`show_profile` as a file's text. That of a live profile can be edited and pushed."""
+    with opened(where) as site:
+        if _is_name(profile) and (entry := _entries(site.meta.read("profiles")).get(str(profile))):
+            return profile_file.dumps(Profile.from_dict(entry), entry["revision"])
+        return profile_file.dumps(_resolve(site, profile))
+
+
 def diff_profiles(old: Given, new: Given | None = None, **where: Unpack[Where]) -> list[Difference]:
     """The weights that differ between two profiles.
 
@@ -111,7 +119,7 @@ def push_profile(
         mark = hashlib.sha256(os.fsencode(place)).hexdigest()[:16]
 
         def check(live: Json) -> None:
-            if force or live["revision"] in (None, based_on) or live.get("file") == mark:
+            if force or live["revision"] in (None, based_on) or mark in live.get("files", ()):
                 return
             undone = differences(Profile.from_dict(live), profile)
             raise EsqacError(
@@ -122,7 +130,7 @@ def push_profile(
             )
 
         change = _put(
-            site, profile, {"origin": f"pushed from {Path(file).name}", "file": mark}, check
+            site, profile, {"origin": f"pushed from {Path(file).name}", "files": [mark]}, check
         )
         remember_file(site, "profile", file, profile.name)
         return change
@@ -252,7 +260,8 @@ def _put(
         live = entries.get(profile.name)
         if live is not None and not differences(Profile.from_dict(live), profile):
             # A file that agrees with the cluster has seen it, and may be edited from there.
-            entries[profile.name] = live | {"file": about.get("file", live.get("file"))}
+            files = dict.fromkeys([*live.get("files", ()), *about.get("files", ())])
+            entries[profile.name] = live | {"files": list(files)[-HISTORY:]}
             return
         if live is not None:
             check(live)

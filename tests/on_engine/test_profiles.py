@@ -90,7 +90,8 @@ def test_a_stale_file_undoes_nothing(built):
         )
 
     esqac.promote_profile(with_season(1), **built)
-    mine, theirs = (esqac.pull_profile("default", name, **built) for name in ("a.toml", "b.toml"))
+    mine, theirs = Path("a.toml"), esqac.pull_profile("default", "b.toml", **built)
+    mine.write_text(run(built, "profile", "show").stdout)
     for weight in (2, 3):
         edit(mine, weight)
         esqac.push_profile(mine, **built)
@@ -113,6 +114,13 @@ def test_builds_keep_profiles_and_profiles_keep_pins(built):
     esqac.build(**built)
     assert raw(built, "red") == ["red carpet", *WORDY]
     assert drift(built) == []
+
+
+def test_a_publish_that_has_not_swapped_leaves_the_live_pins_working(built):
+    esqac.pin("red", "red carpet", **built)
+    with opened(built) as site:
+        templates.store(site.meta.engine, site.index, [Profile()], pin_slots=0)
+    assert raw(built, "red") == ["red carpet", *USUAL]
 
 
 def test_a_promotion_in_the_middle_of_a_publish_wins(built, monkeypatch):
