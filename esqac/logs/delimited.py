@@ -68,7 +68,7 @@ def open_delimited(file: LogFile, encoding: str, top: Sequence[str], reading: Re
 
 def _chunks(file: LogFile, encoding: str, layout: _Layout) -> Iterator[Chunk]:
     blocks = read_blocks(file, encoding)
-    block, taken = next(blocks, None), layout.header_line
+    block, taken = next(blocks, None), max(layout.header_line, file.first_line - 1)
     while block:
         following = next(blocks, None)
         if taken < block.first_line + block.count - 1:

@@ -105,6 +105,8 @@ class LogFile:
     digest: str
     beginnings: dict[str, bool]
     """The digest of each beginning that was asked for, and whether it ends inside a line."""
+    first_line: int = 1
+    """Rows that start before this line are passed over."""
 
     def blocks(self) -> Iterator[bytes]:
         with opened(self.path, self.name) as file:

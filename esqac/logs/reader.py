@@ -111,7 +111,9 @@ def _open_file(file: LogFile, reading: Reading) -> Cells:
         document = json_document(file, encoding)
         cells = open_records(file.name, lambda: iter([document]), reading)
     elif start.startswith("{") or sum(line.startswith('{"') for line in top) > len(top) / 2:
-        cells = open_records(file.name, lambda: json_lines(file, encoding), reading)
+        cells = open_records(
+            file.name, lambda: json_lines(file, encoding), reading, file.first_line
+        )
     else:
         return open_delimited(file, encoding, top, reading)
     return replace(cells, encoding=encoding)

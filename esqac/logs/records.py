@@ -120,7 +120,7 @@ def json_document(file: LogFile, encoding: str) -> Chunk:
     return Chunk(pa.table({"record": texts, "line": np.arange(len(texts)) + 1}))
 
 
-def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
+def open_records(log: str, records: Chunks, reading: Reading, first_line: int = 1) -> Cells:
     fields = _survey(records(), reading)
     if not fields:
         if any(chunk.cells.num_rows for chunk in records()):
@@ -150,7 +150,14 @@ def open_records(log: str, records: Chunks, reading: Reading) -> Cells:
     if ID_FIELD in fields:
         columns["document"] = (ID_FIELD,)
     preset = _PRESETS[name] if name else None
-    return Cells(lambda: (_extract(chunk, columns, fields, preset) for chunk in records()), unused)
+
+    def chunks() -> Iterator[Chunk]:
+        for chunk in records():
+            passed = np.searchsorted(chunk.cells["line"].to_numpy(), first_line)
+            if len(cells := chunk.cells[passed:]):
+                yield _extract(replace(chunk, cells=cells), columns, fields, preset)
+
+    return Cells(chunks, unused)
 
 
 def _survey(chunks: Iterable[Chunk], reading: Reading) -> Fields:

@@ -22,6 +22,7 @@ from esqac.store.marks import find_marked
 from esqac.store.overlap import find_known, pairs
 from esqac.store.parts import read_parts, write_parts
 from esqac.store.staging import Staging
+from esqac.store.tails import Trail
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,6 +60,8 @@ class Intake:
     lacking: dict[str, list[str]] = field(default_factory=dict)
     """For a column named with --column, the logs that do not have it."""
     cleared: set[date] = field(default_factory=set)
+    merging: int = 0
+    """The last log that was read to its end, and so may have changed the draft."""
 
     def take(
         self,
@@ -66,6 +69,7 @@ class Intake:
         number: int,
         kin: Collection[int],
         reread: Collection[int] = (),
+        trail: Trail | None = None,
     ) -> Outcome:
         """Add the new rows of `log`. `kin` are the streams that it is known to continue.
 
@@ -77,11 +81,13 @@ class Intake:
 
             def stage(rows: pa.Table) -> None:
                 nonlocal forgotten
+                rows = trail.follow(rows) if trail else rows
                 covered = self.tombstones.cover(rows)
                 forgotten += covered.true_count
                 staging.add(rows.filter(pc.invert(covered)) if covered.true_count else rows)
 
             tally = self._read(log, stage)
+            self.merging = number
             outcome = Outcome(tally, [], sorted(staging.days), forgotten=forgotten)
             days = [day for day in outcome.days if self._make_way(staging, day, reread, outcome)]
             shared = [day for day in days if any(self._stored(day))]

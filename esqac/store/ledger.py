@@ -27,6 +27,8 @@ class Entry:
     days: list[str]
     """The first and the last."""
     open_line: int | None = None
+    bookmark: dict[str, Any] | None = None
+    """For a file, where to read on from if it grows: the fields of a `Bookmark`."""
     cursor: dict[str, int] = field(default_factory=dict)
     """For an index, where each shard is to be read on from."""
 

@@ -100,7 +100,7 @@ def _thinned(
         )
     )
     thin = counting(amounts=("value", "clicks"))
-    searches = written(f"SELECT time::DATE AS day, * FROM ({thin})", "query, area, genre, time")
+    searches = written(f"SELECT time::DATE AS day, * FROM ({thin})", "time, query, area, genre")
     clicked = scan(disk, (part for day in batch for part in days[day].clicked), _CLICK_COLUMNS)
     clicks = written(_CLICKS.format(clicks=clicked), "query, clicked")
     raw = (part for day in batch for part in (*days[day].rows, *days[day].replaced))

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
+from datetime import date
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from esqac.store.disk import token
 from esqac.store.draft import Draft
 from esqac.store.intake import Intake, Outcome
 from esqac.store.ledger import Entry, Ledger
+from esqac.store.tails import Bookmark, Trail
 
 
 def take_file(intake: Intake, ledger: Ledger, log: Path | LogObject) -> Outcome | Entry:
@@ -78,7 +80,17 @@ def _take_version(
             kin.update(entry.streams)
 
     number = ledger.next_log()
-    outcome = intake.take(file, number, kin, reread)
+    earlier = [entry for entry in shorter if entry.path == place and entry.bookmark]
+    grew_from = (
+        None
+        if same or reread or intake.replacing
+        else max(earlier, key=lambda e: e.size, default=None)
+    )
+    if grew_from and (taken := _take_end(intake, file, number, kin, grew_from)):
+        outcome, trail = taken
+    else:
+        trail = Trail()
+        outcome = intake.take(file, number, kin, reread, trail)
     if outcome.tally.good:
         ledger.entries[file.digest] = Entry(
             logs=[*(same.logs if same else ()), number],
@@ -89,11 +101,35 @@ def _take_version(
             digest=file.digest,
             opening=opening,
             options=options,
-            rows=outcome.tally.good,
+            rows=trail.rows,
             days=[day.isoformat() for day in outcome.days[:1] + outcome.days[-1:]],
             open_line=outcome.tally.open_line,
+            bookmark=asdict(trail.bookmark(outcome.tally.date_order)),
         )
     return outcome
+
+
+def _take_end(
+    intake: Intake, file: LogFile, number: int, kin: set[int], earlier: Entry
+) -> tuple[Outcome, Trail] | None:
+    """Read on from the bookmark of the file's `earlier` version. None if that will not do."""
+    start, whole = Bookmark(**earlier.bookmark or {}), intake.reading
+    if start.date_order:
+        remembered = replace(whole.remembered, date_format=start.date_order)
+        intake.reading = replace(whole, remembered=remembered)
+    try:
+        trail = Trail(start)
+        outcome = intake.take(replace(file, first_line=start.line), number, kin, trail=trail)
+    except EsqacError:
+        if intake.merging == number:
+            raise
+        # Such as too many bad rows among few: the whole file decides.
+        return None
+    finally:
+        intake.reading = whole
+    outcome.known += start.rows_before
+    outcome.days = sorted({date.fromisoformat(earlier.days[0]), *outcome.days})
+    return outcome, trail
 
 
 def _begins(whole: Entry, copy: LogFile) -> bool:
