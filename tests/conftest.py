@@ -2,6 +2,8 @@
 
 import json
 import os
+import shutil
+import tempfile
 import time
 import urllib.request
 import uuid
@@ -11,7 +13,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from esqac.engine import local
+from esqac.engine import local, local_folder
+from esqac.engine.local_install import install
 from esqac.settings import Settings
 
 ELASTICSEARCH_IMAGE = "docker.elastic.co/elasticsearch/elasticsearch:9.4.3"
@@ -80,6 +83,25 @@ def module_index_name(engine_url):
     """The same, for an index that a whole file of tests reads."""
     with _own_index(engine_url) as name:
         yield name
+
+
+@pytest.fixture(scope="session")
+def engine_programs():
+    """The local engine's usual installation, which saves tests a download of their own."""
+    usual = local_folder.folder()
+    with local._alone(usual):
+        if not usual.installed:
+            install(usual)
+    return usual.programs
+
+
+@pytest.fixture
+def engine_home():
+    """A folder for engines. pytest's own are closed to the account that root runs them under."""
+    path = Path(tempfile.mkdtemp(prefix="esqac engine é "))
+    path.chmod(0o755)
+    yield path
+    shutil.rmtree(path)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import ssl
 from dataclasses import replace
 from urllib.parse import unquote, urlsplit
 
+import certifi
 from elastic_transport import NodeConfig
 from elastic_transport.client_utils import basic_auth_to_header, parse_cloud_id
 
@@ -20,8 +21,6 @@ def nodes(settings: Settings) -> list[NodeConfig]:
 
         # Credentials in the environment are meant for a real cluster: they stay there.
         return [_node(local.running_url() or local.start())]
-    if settings.ca_file:
-        _check_ca_file(settings.ca_file)
     urls = settings.url.split(",") if settings.url else [_cloud_url(settings.cloud_id or "")]
     named = [_secured(_node(url.strip(), settings.password), settings) for url in urls]
     return list({address(node): node for node in named}.values())
@@ -61,8 +60,8 @@ def _secured(node: NodeConfig, settings: Settings) -> NodeConfig:
     elif settings.username:
         login = (settings.username, settings.password or "")
         headers["authorization"] = basic_auth_to_header(login)
-    ca_file = str(settings.ca_file) if settings.ca_file and node.scheme == "https" else None
-    return replace(node, headers=headers, ca_certs=ca_file)
+    trust = _trust(settings.ca_file) if node.scheme == "https" or settings.ca_file else None
+    return replace(node, headers=headers, ssl_context=trust if node.scheme == "https" else None)
 
 
 def _encoded(api_key: str) -> str:
@@ -77,14 +76,19 @@ def _encoded(api_key: str) -> str:
     return base64.b64encode(key.encode()).decode() if ":" in key else key
 
 
-def _check_ca_file(file: str) -> None:
+def _trust(file: str | None) -> ssl.SSLContext:
+    """The transport's own context lets any certificate pass for an IP address, under asyncio."""
+    context = ssl.create_default_context()
+    # Python 3.13 would refuse the many private authorities that lack a key usage extension.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     try:
-        ssl.create_default_context(cafile=file)
+        context.load_verify_locations(file or certifi.where())
     except OSError as error:
         why = "it holds no PEM certificate" if isinstance(error, ssl.SSLError) else error.strerror
         raise EsqacError(
             f"The CA file {file} cannot be used: {why}.\nCorrect --ca-file or ESQAC_CA_FILE."
         ) from None
+    return context
 
 
 def _cloud_url(cloud_id: str) -> str:

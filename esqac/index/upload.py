@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from esqac.engine import bulk
 from esqac.engine.connection import Engine, Json, hits
+from esqac.engine.meta import stamp
 from esqac.errors import EngineError, EsqacError
 from esqac.index import mapping
 from esqac.index.builds import Build
@@ -32,15 +33,15 @@ def upload(
     try:
         with step("Indexing", len(documents)) as advance:
             bulk.send(engine, name, documents.batches(timezone), advance)
+        _check_own(engine, name)
         with step("Merging segments"):
             # One segment makes each term one lookup, and the index is never written again.
             for action in ("_refresh", "_forcemerge?max_num_segments=1", "_refresh"):
-                _on_every_shard(engine, f"/{name}/{action}")
+                _on_every_shard(engine, f"/{name}/{action}", settings.shards)
         _check_whole(engine, build, len(documents))
         _replicate(engine, name, settings.replicas)
     except EsqacError:
-        # If another run took over and deleted it, a bulk request has made it anew, with no stamp
-        # by which a later run would know it.
+        # It may have lost the stamp by which a later run would know to delete it.
         with suppress(EngineError):
             engine.delete(f"/{name}")
         raise
@@ -61,9 +62,27 @@ def _create(engine: Engine, name: str, definition: Json) -> None:
         )
 
 
-def _on_every_shard(engine: Engine, path: str) -> None:
+def _check_own(engine: Engine, name: str) -> None:
+    """A bulk request to an index that was deleted makes it anew, with a guessed mapping."""
+    if not stamp(engine.request("GET", f"/{name}/_mapping")[name]):
+        raise EsqacError(
+            f"{name} was deleted while it was being filled, as happens when a run stalls and "
+            "another takes over.\nThe live index is as that run left it."
+        )
+
+
+def _on_every_shard(engine: Engine, path: str, shards: int) -> None:
     """The reply is 200 even if a shard was left out, as one is while it recovers from a restart."""
-    engine.persist(lambda: hits(engine.attempt("POST", path, None, _LONG)))
+
+    def once() -> None:
+        if engine.attempt("POST", path, None, _LONG)["_shards"]["successful"] < shards:
+            raise EngineError(
+                f"A shard of the new index on {engine.address} is not available.\n"
+                "Check the cluster's health, and run the command again.",
+                status=503,
+            )
+
+    engine.persist(once)
 
 
 def _check_whole(engine: Engine, build: Build, documents: int) -> None:

@@ -2,21 +2,19 @@
 
 import json
 import os
-import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 import urllib.request
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
 from esqac.engine import local, local_folder
-from esqac.engine.local_install import install
 from esqac.errors import EsqacError
 
 START = [sys.executable, "-c", "from esqac.engine import local; print(local.start('512m'))"]
@@ -31,34 +29,20 @@ def request(url, method="GET", body=None):
 
 
 @pytest.fixture
-def home(monkeypatch):
-    # pytest's own folders are closed to the account that root runs the engine under.
-    path = Path(tempfile.mkdtemp(prefix="esqac engine é "))
-    path.chmod(0o755)
-    monkeypatch.setenv("ESQAC_ENGINE_HOME", str(path))
-    yield path
+def home(engine_home, monkeypatch):
+    monkeypatch.setenv("ESQAC_ENGINE_HOME", str(engine_home))
+    yield engine_home
     monkeypatch.undo()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("ESQAC_ENGINE_HOME", str(path))
+        patch.setenv("ESQAC_ENGINE_HOME", str(engine_home))
         local.stop()
-    shutil.rmtree(path)
-
-
-@pytest.fixture(scope="module")
-def programs():
-    """The usual installation, which saves these tests a download of their own."""
-    usual = local_folder.folder()
-    with local._alone(usual):
-        if not usual.installed:
-            install(usual)
-    return usual.programs
 
 
 @pytest.fixture
-def folder(programs, home):
+def folder(engine_programs, home):
     own = local_folder.folder()
     local_folder.create(own)
-    own.programs.symlink_to(programs)
+    own.programs.symlink_to(engine_programs)
     return own
 
 
@@ -85,18 +69,28 @@ def test_the_life_of_an_engine(folder, monkeypatch):
     assert node["jvm"]["mem"]["heap_max_in_bytes"] == 512 << 20
     request(f"{url}/kept/_doc/1?refresh", "PUT", {"text": "still here"})
 
-    # Another heap restarts it, on the same port, with its indexes ready at once.
-    assert local.start("600m") == url
-    assert request(f"{url}/kept/_count")["count"] == 1
+    # Another heap restarts it, with its indexes ready at once. Meanwhile a stranger takes its port.
+    port = urlsplit(url).port
+    with ThreadPoolExecutor(1) as background:
+        restarting = background.submit(local.start, "600m")
+        with taken(port):
+            moved = restarting.result()
+    assert urlsplit(moved).port in range(port + 1, port + 100)
+    assert request(f"{moved}/kept/_count")["count"] == 1
     assert "-Xmx600m" in psutil.Process(local.status().pid).cmdline()
 
     assert local.stop()
     assert (local.stop(), local.running_url(), local.status().running) == (False, None, False)
+    assert local._preferred_port(folder) == urlsplit(moved).port
 
-    with socket.create_server(("127.0.0.1", urlsplit(url).port)):
-        moved = local.start("512m")
-    assert moved != url
-    assert request(f"{moved}/kept/_count")["count"] == 1
+
+def taken(port):
+    """A server on `port`, as soon as the engine has left it."""
+    for _ in range(6000):
+        with suppress(OSError):
+            return socket.create_server(("127.0.0.1", port))
+        time.sleep(0.02)
+    pytest.fail("the engine kept its port")
 
 
 def test_a_failed_start_quotes_its_cause(folder):
