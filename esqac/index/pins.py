@@ -10,9 +10,23 @@ from datetime import date, datetime, time
 from zoneinfo import ZoneInfo
 
 from esqac import text
+from esqac.errors import EsqacError
 from esqac.index import terms
 from esqac.rules import Pin, Rules
 from esqac.snapshot.curated import pinned_prefixes
+
+
+MAX_SLOTS = 8
+"""Each slot adds clauses to every template, and the engine limits a template's size."""
+
+
+def within_limit(rules: Rules) -> Rules:
+    if slots(rules) > MAX_SLOTS:
+        raise EsqacError(
+            f"One suggestion would be pinned for more than {MAX_SLOTS} different ranges of dates.\n"
+            "Remove its past pins with `esqac unpin`."
+        )
+    return rules
 
 
 def slots(rules: Rules) -> int:

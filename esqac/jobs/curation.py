@@ -8,10 +8,11 @@ from typing import Literal, TypeVar, Unpack
 from esqac import text as texts
 from esqac.engine.lease import LockedError
 from esqac.errors import EsqacError
-from esqac.index import builds, shared
+from esqac.index import builds, pins, shared
 from esqac.index.hide import hide
 from esqac.jobs import options
 from esqac.jobs.build import recount
+from esqac.jobs.profiles import remember_file
 from esqac.jobs.publish import publishing
 from esqac.jobs.site import Site, opened
 from esqac.progress import step
@@ -144,7 +145,9 @@ def list_rules(**where: Unpack[Where]) -> Rules:
 
 def pull_rules(file: options.File, **where: Unpack[Where]) -> None:
     """Write the cluster's blocks, pins and keeps to a file for review."""
-    rule_files.write_rules(list_rules(**where), file)
+    with opened(where) as site:
+        rule_files.write_rules(shared.read_rules(site.meta), file)
+        remember_file(site, "rules", file)
 
 
 def push_rules(file: options.File, *, prune: bool = False, **where: Unpack[Where]) -> Change:
@@ -164,7 +167,10 @@ def push_rules(file: options.File, *, prune: bool = False, **where: Unpack[Where
             )
         return replace(rules, blocks=filed.blocks, pins=filed.pins, keep=filed.keep)
 
-    return _change(where, edit)
+    change = _change(where, edit)
+    with opened(where) as site:
+        remember_file(site, "rules", file)
+    return change
 
 
 def _change(where: Where, edit: Callable[[Rules], Rules]) -> Change:
@@ -172,7 +178,7 @@ def _change(where: Where, edit: Callable[[Rules], Rules]) -> Change:
         builds.live(site.meta)
         site.restore_shared()
         before = shared.read_rules(site.meta)
-        rules = shared.change_rules(site.meta, edit)
+        rules = shared.change_rules(site.meta, lambda old: pins.within_limit(edit(old)))
         # Looked up after the rules are written: a build that swaps in later has seen them.
         live = builds.live(site.meta)
         hidden = 0

@@ -27,7 +27,7 @@ def checked_weights(weights: Mapping[str, float | str]) -> dict[str, float]:
             )
         try:
             number = float(value)
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             number = float("nan")
         if not 0 <= number <= MAX_WEIGHT:
             fault = "cannot be negative" if number < 0 else "must be a number"

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from esqac import text
-from esqac.index import mapping, templates
+from esqac.index import mapping, pins, templates
 from esqac.scoring.profile import Band, Profile
 from esqac.scoring.weights import DEFAULT_WEIGHTS
 from esqac.signals.declared import SIGNALS
@@ -23,7 +23,7 @@ def test_every_weight_is_a_parameter_inside_a_string(template):
 
 
 def test_the_largest_template_fits_the_engines_limit():
-    assert len(templates.source("fuzzy", BANDED, pin_slots=12).encode()) < 65_535
+    assert len(templates.source("fuzzy", BANDED, pins.MAX_SLOTS).encode()) < 65_535
 
 
 def test_every_signal_is_mapped():

@@ -81,6 +81,18 @@ def test_pins(where):
         esqac.unpin("gi", **where)
 
 
+def test_a_pin_replaces_one_with_overlapping_dates_and_dates_are_limited(where):
+    for month in range(1, 9):
+        esqac.pin("gi", "gin", start=f"2030-0{month}-01", end=f"2030-0{month}-09", **where)
+    with pytest.raises(EsqacError, match="more than 8"):
+        esqac.pin("gi", "gin", start="2031-01-01", **where)
+    esqac.pin("GI", "Gin", start="2030-02-09", **where)
+    assert [str(pin.start) for pin in esqac.list_rules(**where).pins] == [
+        "2030-01-01",
+        "2030-02-09",
+    ]
+
+
 def test_a_stale_file_does_not_undo_a_block(where):
     esqac.build(counts(FEW), **where)
     assert run(where, "rules", "pull", "rules.toml").exit_code == 0
