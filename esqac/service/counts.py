@@ -27,7 +27,7 @@ GROUP BY day
 
 
 class Counts:
-    """Keeps little of the snapshot, and nothing of the queries that it holds back."""
+    """The few parts of the live snapshot that the page needs."""
 
     def __init__(self, snapshot: Snapshot, store: Store) -> None:
         self._store = store

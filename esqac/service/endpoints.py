@@ -97,11 +97,12 @@ class Endpoints:
 
     def _keep(self, events: list[Event]) -> None:
         try:
-            # Events in a store made on the spot would be out of the reach of `forget`.
-            if not self.spool.store.exists:
+            # In a store made on the spot, events would be out of the reach of `forget`. In the
+            # working copy of a bucket, they would be lost.
+            if self.spool.store.is_remote or not self.spool.store.exists:
                 raise EsqacError(
-                    f"There is no store at {self.spool.store.place} to keep events in.\n"
-                    "Name the index's store with --store or ESQAC_STORE."
+                    f"Events need a store on a disk, and {self.spool.store.place} is not one.\n"
+                    "Name the index's store with --store, or log events in your application."
                 )
             for event in events:
                 self.spool.append(event)

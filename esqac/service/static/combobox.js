@@ -53,7 +53,10 @@
       this.#list.hidden = true;
       this.#list.tabIndex = -1;
       this.#status = document.createElement("span");
-      set(this.#list, { role: "listbox", "aria-label": this.getAttribute("label") ?? "Suggestions" });
+      set(this.#list, {
+        role: "listbox",
+        "aria-label": this.getAttribute("label") ?? "Suggestions",
+      });
       set(this.#status, { role: "status" });
       set(input, {
         role: "combobox",

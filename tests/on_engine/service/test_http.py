@@ -284,3 +284,18 @@ def test_the_command_serves_on_loopback_and_logs_no_prefix(shop):
 def test_bad_options_are_refused(shop, options, words):
     with pytest.raises(esqac.EsqacError, match=words):
         esqac.serve(**{"port": 0} | options, **shop)
+
+
+@pytest.mark.parametrize(
+    ("host", "page", "shown"),
+    [("0.0.0.0", None, False), ("0.0.0.0", True, True), ("localhost", False, False)],
+)
+def test_beyond_loopback_the_page_has_to_be_asked_for(shop, host, page, shown):
+    told = []
+
+    def stop(url, has_page):
+        told.append(has_page)
+        raise KeyboardInterrupt
+
+    esqac.serve(host, 0, page=page, on_ready=stop, **shop)
+    assert told == [shown]

@@ -29,7 +29,11 @@ export function showDetail(one, side, place, colours) {
       "div",
       { class: points ? "part" : "part nil", "--colour": colours.get(name) ?? "var(--quiet)" },
       make("dt", {}, name),
-      make("dd", { class: "quiet" }, colours.has(name) ? `${decimal(value)} × ${short(weight)}` : "match"),
+      make(
+        "dd",
+        { class: "quiet" },
+        colours.has(name) ? `${decimal(value)} × ${short(weight)}` : "match",
+      ),
       make("dd", {}, decimal(points)),
     );
   const parts = one.parts.filter(({ name }) => name !== "pin");

@@ -46,7 +46,10 @@ function update() {
   // Browsers limit how often the address may change, and a slider would exceed that.
   const address = stated(Object.entries({ q, baseline: profileOf("#baseline"), ...settings }));
   clearTimeout(saving);
-  saving = setTimeout(() => history.replaceState(null, "", `#${new URLSearchParams(address)}`), 300);
+  saving = setTimeout(
+    () => history.replaceState(null, "", `#${new URLSearchParams(address)}`),
+    300,
+  );
 
   clearTimeout(retry);
   const replies = Promise.all(["a", "b"].map((side) => get("page/list", parameters(side))));
@@ -77,12 +80,14 @@ function choose(row) {
 function readAddress() {
   const given = new URLSearchParams(location.hash.slice(1));
   for (const id of ["q", "area", "genre"]) setValue(find(`#${id}`), given.get(id) ?? "");
-  for (const id of ["baseline", "profile"]) setValue(find(`#${id}`), given.get(id) || DEFAULT_PROFILE);
+  for (const id of ["baseline", "profile"])
+    setValue(find(`#${id}`), given.get(id) || DEFAULT_PROFILE);
   find("#strict").checked = given.get("strict") === "true";
   weights.changed.clear();
   for (const [key, value] of given) {
     const name = key.slice(WEIGHT.length);
-    if (key.startsWith(WEIGHT) && weights.has(name) && value >= 0) weights.changed.set(name, +value);
+    if (key.startsWith(WEIGHT) && weights.has(name) && value >= 0)
+      weights.changed.set(name, +value);
   }
   update();
 }
@@ -95,10 +100,18 @@ function setValue(control, value) {
 
 /** Where the store is at hand, the free-text fields become lists. */
 function offerContexts({ areas, genres, as_of, signals_off }) {
-  for (const [id, names] of [["area", areas], ["genre", genres]]) {
+  for (const [id, names] of [
+    ["area", areas],
+    ["genre", genres],
+  ]) {
     const field = find(`#${id}`);
     const options = names.map((name) => new Option(name, name));
-    const list = make("select", { id }, new Option(names.length ? "any" : "none logged", ""), ...options);
+    const list = make(
+      "select",
+      { id },
+      new Option(names.length ? "any" : "none logged", ""),
+      ...options,
+    );
     setValue(list, field.value);
     field.replaceWith(list);
   }
@@ -108,7 +121,10 @@ function offerContexts({ areas, genres, as_of, signals_off }) {
 
 async function copy(text, what, next) {
   // The clipboard is there only on localhost and over HTTPS.
-  const done = await navigator.clipboard?.writeText(text).then(() => true, () => false);
+  const done = await navigator.clipboard?.writeText(text).then(
+    () => true,
+    () => false,
+  );
   find("#copied h2").textContent = done ? `Copied ${what}` : `Copy ${what}`;
   find("#copied pre").textContent = text;
   find("#copied p").textContent = next;

@@ -25,7 +25,10 @@ export function showRankings(lists, colours, onChoose) {
       "--share": points / longest,
     });
 
-  for (const [side, other] of [["a", lists.b], ["b", lists.a]]) {
+  for (const [side, other] of [
+    ["a", lists.b],
+    ["b", lists.a],
+  ]) {
     const rows = lists[side].map((one, place) => {
       const before = other.findIndex(({ text }) => text === one.text);
       const tags = one.match in MATCHES ? [make("small", {}, MATCHES[one.match])] : [];
@@ -35,7 +38,13 @@ export function showRankings(lists, colours, onChoose) {
         make("span", { class: "rank" }, place + 1),
         make("span", { class: "text" }, make("bdi", { title: one.text }, one.text), ...tags),
         move(side, before, place),
-        make("span", { class: "bar" }, ...signals(one).filter(({ points }) => points).map(segment)),
+        make(
+          "span",
+          { class: "bar" },
+          ...signals(one)
+            .filter(({ points }) => points)
+            .map(segment),
+        ),
         make("span", { class: "score" }, isScored(one) ? decimal(one.score) : ""),
       );
       button.addEventListener("click", () => onChoose({ side, text: one.text }));
@@ -59,7 +68,8 @@ function move(side, before, place) {
   const mark = (kind, sign, words) =>
     make("span", { class: `move ${kind}`, role: "img", "aria-label": words, title: words }, sign);
   const by = Math.abs(before - place);
-  if (before < 0) return side === "a" ? mark("out", "out", "not in B") : mark("up", "new", "not in A");
+  if (before < 0)
+    return side === "a" ? mark("out", "out", "not in B") : mark("up", "new", "not in A");
   if (side === "a" || !by) return make("span");
   return before > place ? mark("up", `↑${by}`, `up ${by}`) : mark("down", `↓${by}`, `down ${by}`);
 }
