@@ -30,7 +30,7 @@ class Comparison:
 @dataclass(frozen=True)
 class Demo:
     report: BuildReport
-    store: Path
+    store: Path | str
     comparisons: list[Comparison]
     view: str = f"#q={sample.SEASON.prefix}&weight.season=3"
     """What to put after the page's address to see one of the comparisons."""
