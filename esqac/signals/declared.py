@@ -31,7 +31,7 @@ GENERAL = (
     Signal("popularity", "searches over the whole log", 1.0),
     Signal("recent", "searches of late", 0.5),
     Signal("latest", "searches in the last period or two", 0.75),
-    Signal("steady", "recent days with any search", 0.25),
+    Signal("steady", "searches spread over many recent dates", 0.5),
     Signal("trend", "change from the period before, beyond noise", 1.0),
     Signal("weekday", "searches on the same day of the week", 0.125),
     Signal("season", "searches at this time a year ago", 0.5),

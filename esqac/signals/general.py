@@ -61,7 +61,7 @@ def general_sums(calendar: Calendar, searches_by_day: NDArray[np.float64]) -> di
     curves = {
         "all": np.ones(len(ages)),
         "recent": recent,
-        "latest": (1.0 + rank) ** -2,
+        "latest": (1.0 + rank) ** -3,
         "now": rank == 0,
         "before": (rank > 0) * 0.25 ** (rank - 1.0),
         "earlier": (rank > 0) * 0.5 ** (rank / 4),
@@ -75,7 +75,7 @@ def general_sums(calendar: Calendar, searches_by_day: NDArray[np.float64]) -> di
     }
     lasting = np.maximum(slow, 1e-9)
     return sums | {
-        "days": (Measure.DAYS, 0.5 ** (ages / 14)),
+        "roots": (Measure.ROOTS, 0.5 ** (ages / 14)),
         "revenue": (Measure.VALUE, lasting),
         "clicks": (Measure.CLICKS, lasting),
     }
@@ -170,7 +170,7 @@ _COMPUTE: dict[str, Callable[[Counted], Computed]] = {
     "popularity": _plain("all"),
     "recent": _plain("recent"),
     "latest": _plain("latest"),
-    "steady": lambda facts: (facts.sums["days"], doublings(facts.sums["days"], 1)),
+    "steady": lambda facts: (facts.sums["roots"], doublings(facts.sums["roots"], facts.unit**0.5)),
     "trend": _trend,
     "weekday": _weekday,
     "season": _year_ago,

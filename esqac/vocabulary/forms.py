@@ -56,7 +56,7 @@ def count_forms(history: History, calendar: Calendar, floor: Floor) -> tuple[For
     wanted: dict[str, Sum] = {
         measure.name: (measure, 1)
         for measure in Measure
-        if measure not in (Measure.VALUE, Measure.CLICKS, Measure.FOUND)
+        if measure not in (Measure.VALUE, Measure.CLICKS, Measure.FOUND, Measure.ROOTS)
     }
     wanted |= {
         f"{measure.name} lately": (measure, lately)

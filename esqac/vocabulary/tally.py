@@ -46,6 +46,8 @@ class Measure(IntEnum):
     ANONYMOUS = 9
     DAYS = 10
     """1 for each day on which the group was searched."""
+    ROOTS = 11
+    """The square root of each day's searches, in which one burst counts for little."""
 
 
 Sum = tuple[Measure, NDArray[np.floating] | float]
@@ -180,11 +182,13 @@ def _tally(
 ) -> int:
     divided = len(of_name) > 0
     width = len(measures)
+    rooted = (measures == Measure.ROOTS.value).any()
     totals = np.zeros((len(parent), width))
     counted = np.zeros((len(parent), 2))  # people, in each window
     stated = np.zeros((len(parent), 2))  # the most users that one row states
     latest_group = np.full(len(parent), -1)
     group_on_day = np.full(len(curves), -1)
+    searches_on_day = np.zeros(len(curves))
     met = np.zeros(len(parent), np.int32)
     keys = np.zeros(0, np.int64)
     marks = np.zeros(0, np.uint8)
@@ -218,8 +222,8 @@ def _tally(
                 adds[Measure.BOT.value] = count if bot else 0.0
                 adds[Measure.ANONYMOUS.value] = 0.0 if flags & KNOWN else count
                 adds[Measure.DAYS.value] = counts and group_on_day[day] != group
-                if counts:
-                    group_on_day[day] = group
+                if counts and group_on_day[day] != group:
+                    group_on_day[day], searches_on_day[day] = group, 0.0
 
                 context = of_name[row.genre if by_genre else row.area] if divided else 0
                 while context >= 0:
@@ -252,6 +256,10 @@ def _tally(
                     adds[Measure.SEARCHES.value] = searches
                     adds[Measure.FOUND.value] = searches if flags & FOUND else 0.0
                     adds[Measure.NOTHING_FOUND.value] = searches if flags & NOTHING_FOUND else 0.0
+                    if rooted:
+                        before = searches_on_day[day]
+                        searches_on_day[day] += searches
+                        adds[Measure.ROOTS.value] = np.sqrt(before + searches) - np.sqrt(before)
                     volumes[day] += searches
                     for column in range(width):
                         totals[context, column] += adds[measures[column]] * curves[day, column]

@@ -62,6 +62,13 @@ def test_a_burst_moves_the_default_list_and_leads_under_a_large_weight():
     assert ranking(found, trend=10)[0] == "burst"
 
 
+def test_searches_spread_over_days_are_steadier_than_as_many_in_one():
+    found = counted(daily("spread", 25, range(1, 5)), daily("burst", 100), searched("raw", 100))
+    assert signal(found, "steady", "counts") == pytest.approx(
+        {"spread": sum(5 * 0.5 ** (age / 14) for age in range(4)), "burst": 10, "raw": 10}
+    )
+
+
 def test_the_weekday_served_lifts_its_own():
     mondays, fridays = daily("monday", 60, MONTH[6::7]), daily("friday", 90, MONTH[2::7])
     found = counted(mondays, fridays, daily("always", 80, MONTH), daily("rest", 300, MONTH[:6]))
