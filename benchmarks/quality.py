@@ -170,9 +170,9 @@ def time_replay(store, min_users):
     started = time.perf_counter()
     replay = Replay.of(load_history(store, Rules()), BuildSettings("week", min_users))
     read = time.perf_counter()
-    [one] = replay.rounds(replay.timeline.starts[-2:-1], Selection(265_000), 5)
+    [one] = replay.rounds(replay.timeline.starts[-2:-1], Selection(203_000), 5)
     counted = time.perf_counter()
-    one.trials.by_keystroke(one.standings(tiered=False).ranks(Profile()))
+    one.trials.by_keystroke(one.standings([Profile()]).ranks(Profile()))
     one.window_ranks()
     show(
         f"reading the store: {read - started:.1f} s",

@@ -26,7 +26,7 @@ from esqac.replay.measures import LONGEST
 from esqac.replay.periods import Timeline
 from esqac.replay.standings import with_weights
 from esqac.scoring import profile_file
-from esqac.scoring.profile import DEFAULT_PROFILE, MAX_BANDS
+from esqac.scoring.profile import DEFAULT_PROFILE, FROZEN, MAX_BANDS
 from esqac.scoring.weights import MATCH_WEIGHTS, checked_weights
 from esqac.settings import check_name
 from esqac.training.tuning import GOALS, Goal, Tuning, tune_profile
@@ -58,6 +58,8 @@ def tune(
         goal = _goal(measure, bands, given.get("longest") or LONGEST)
         held, first_checked = _held(weights or {}), options.day(check_from, "--check-from")
         name = check_name(name or _name(given), "profile")
+        if name.startswith(FROZEN):
+            raise EsqacError(f"Names that start with {FROZEN!r} belong to experiments.\nRename it.")
         if apply:
             site.live()
         known = Known.of(site)

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from esqac.index.shortlists import starts
 from esqac.replay.baselines import popular_ranks
 from esqac.replay.keystrokes import Ranks, trials_of
 from esqac.replay.matches import matches_of
@@ -58,13 +57,8 @@ def stage_ranks(
         counts = np.bincount(group, vocabulary.searches)
         by_text = np.full(len(counts), len(group))
         by_text[group[owners[::-1]]] = owners[::-1]
-        kept = keyed[matches.owner]
-        before = starts(kept.view(np.int8))
-        own = matches._replace(
-            owner=group[matches.owner[kept]].astype(np.int32),
-            begin=before[matches.begin],
-            end=before[matches.end],
-        )
+        own = matches.among(keyed[matches.owner])
+        own = own._replace(owner=group[own.owner].astype(np.int32))
         grouped = replace(trials, target=group[trials.target].astype(np.int32))
         column = counts[:, None].astype(np.float32)
         ranks[name] = trials.by_keystroke(popular_ranks(column, by_text, grouped, own)[0])

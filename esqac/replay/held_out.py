@@ -56,7 +56,9 @@ def held_out(history: History, start: date, end: date, selection: Selection) -> 
 
     # Each is drawn by its share of the searches and of the value, and then stands for the rest.
     shares = table[["weight", "value"]] / table[["weight", "value"]].sum()
-    chance = (shares.mean(axis=1) * selection.sample).clip(upper=1)
+    chance = shares.mean(axis=1)
+    for _ in range(8):
+        chance = (chance * selection.sample / chance.sum()).clip(upper=1)
     table[["weight", "value"]] = table[["weight", "value"]].div(chance, axis=0)
     draws = np.random.default_rng([selection.seed, start.toordinal()]).random(len(table))
     return table[draws < chance].reset_index(drop=True)

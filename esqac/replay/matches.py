@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from esqac import text
 from esqac.index.shortlists import starts, string_buffers
+from esqac.settings import DEFAULT_SIZE
+from esqac.snapshot.keys import MAX_SPELLINGS
 from esqac.vocabulary.spellings import strings
 
 KIND_BITS = {"word": 1, "reading": 2, "start": 4, "pin": 8}
@@ -29,6 +31,24 @@ class Matches(NamedTuple):
     end: NDArray[np.int64]
     size: NDArray[np.int64]
     kind: NDArray[np.int64]
+
+    def among(self, kept: NDArray[np.bool_]) -> "Matches":
+        """The same lookups in only some of the keys."""
+        before, sizes = starts(kept.view(np.int8)), np.diff(self.offsets)
+        letters = self.text[self.offsets[0] : self.offsets[-1]][np.repeat(kept, sizes)]
+        offsets = starts(sizes[kept])
+        letters.flags.writeable = offsets.flags.writeable = False
+        runs = before[self.begin], before[self.end]
+        return Matches(letters, offsets, self.owner[kept], self.first, *runs, self.size, self.kind)
+
+    def without_outranked_words(self) -> "Matches":
+        """Without the later words of each prefix whose starts are sure to fill its list."""
+        prefix = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
+        fills = self.end - self.begin >= DEFAULT_SIZE * MAX_SPELLINGS
+        full = np.isin(prefix, prefix[fills & (self.kind == KIND_BITS["start"])], kind="table")
+        end = np.where(full & (self.kind == KIND_BITS["word"]), self.begin, self.end)
+        opened, closed = (np.bincount(at, minlength=len(self.offsets)) for at in (self.begin, end))
+        return self._replace(end=end).among(np.cumsum(opened - closed)[:-1] > 0)
 
 
 def matches_of(keys: pa.Table, prefixes: pa.LargeStringArray) -> Matches:

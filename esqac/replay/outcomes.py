@@ -17,7 +17,7 @@ from esqac.replay.held_out import Selection
 from esqac.replay.keystrokes import Ranks
 from esqac.replay.measures import FOLLOWED, MEASURES
 from esqac.replay.rounds import Replay, Round
-from esqac.replay.standings import keeps_tiers, with_weights
+from esqac.replay.standings import with_weights
 from esqac.scoring.profile import Profile
 from esqac.signals.declared import SIGNALS
 
@@ -97,7 +97,7 @@ def _outcomes(
         WINDOW_BY_LENGTH: windows[by_length, :, np.arange(FOLLOWED)].T,
     }
     snapshot, history = one.edition.snapshot, one.history
-    standings = one.standings(keeps_tiers(profiles.values()))
+    standings = one.standings(profiles.values())
 
     def ranks(profile: Profile) -> Ranks:
         return one.trials.by_keystroke(standings.ranks(profile))

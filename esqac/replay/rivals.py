@@ -71,7 +71,7 @@ def _rivals(
 ) -> Any:
     open_trials, aheads, firsts, entries = [0][:0], [0][:0], [0], [0][:0]
     kinds = np.zeros(len(levels), np.int64)
-    found = np.zeros(len(levels), np.int64)
+    found, known = np.zeros(len(levels), np.int64), np.zeros(len(levels), np.int64)
     area_asked, genre_asked = np.full(areas.lists + 1, -1), np.full(genres.lists + 1, -1)
     for prefix in range(len(first_trial) - 1):
         begin, last = first_trial[prefix], first_trial[prefix + 1]
@@ -97,16 +97,20 @@ def _rivals(
                 count = _note(kinds, found, count, pinned[at] & 0xFFFFFFFF, _PIN)
                 at += 1
 
+            described = 0
             for trial in range(begin, end):
                 if not kinds[target[trial]]:
                     continue
                 own = _entry(target[trial], kinds, tiered, areas, here, genres, there)
                 entries.append(own)
                 ahead = 0
-                for other in found[:count]:
-                    if other == target[trial] or (tiered and kinds[other] < own >> 16 & 15):
+                for at in range(count):
+                    if at == described:
+                        known[at] = _entry(found[at], kinds, tiered, areas, here, genres, there)
+                        described += 1
+                    rival = known[at]
+                    if rival == own:
                         continue
-                    rival = _entry(other, kinds, tiered, areas, here, genres, there)
                     if _leads(rival, own, levels, tiered):
                         ahead += 1
                         if ahead == DEFAULT_SIZE:

@@ -1,6 +1,6 @@
 """One period, replayed against the suggestions that a build on its first day would serve."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date
@@ -19,6 +19,7 @@ from esqac.replay.matches import Matches, matches_of
 from esqac.replay.periods import Timeline
 from esqac.replay.standings import Standings
 from esqac.rules import Rules
+from esqac.scoring.profile import Profile
 from esqac.settings import BuildSettings
 from esqac.snapshot.counting import Counting, counting_of
 from esqac.snapshot.curated import Edition, curate
@@ -50,8 +51,8 @@ class Round:
         counted = window_counts(self.history, self.counting)
         return np.pad(counted, ((0, len(self.edition.shown) - len(counted)), (0, 0)))
 
-    def standings(self, tiered: bool) -> Standings:
-        return Standings.of(self.edition, self.trials, self.matches, tiered)
+    def standings(self, profiles: Collection[Profile]) -> Standings:
+        return Standings.of(self.edition, self.trials, self.matches, profiles)
 
     def window_ranks(self) -> Ranks:
         """By window, search and character."""

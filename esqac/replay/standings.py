@@ -1,6 +1,6 @@
 """Where each wanted suggestion is listed under a profile, exactly as the engine lists it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -44,10 +44,15 @@ class Standings:
     levels: NDArray[np.int16]
 
     @classmethod
-    def of(cls, edition: Edition, trials: Trials, matches: Matches, tiered: bool) -> "Standings":
-        """With `tiered`, the ranks hold only for profiles of which `keeps_tiers` is true."""
+    def of(
+        cls, edition: Edition, trials: Trials, matches: Matches, profiles: Collection[Profile]
+    ) -> "Standings":
+        """The ranks hold for `profiles`, and for any other of which `keeps_tiers` is true."""
         snapshot = edition.snapshot
-        found = find_rivals(snapshot, trials, matches, _pinned(edition, trials), tiered)
+        if _leads(profiles, "start", "word"):
+            matches = matches.without_outranked_words()
+        pinned = _pinned(edition, trials)
+        found = find_rivals(snapshot, trials, matches, pinned, keeps_tiers(profiles))
         entries, rows = pd.factorize(found.entries)
         ordinal, kinds = (rows >> 20).astype(np.int32), (rows >> 16 & 15).astype(np.uint8)
         context = np.column_stack([rows >> 8 & 255, rows & 255]).astype(np.int16)
@@ -91,13 +96,16 @@ def most_points(weights: Mapping[str, float]) -> float:
     return float(_MOST @ [weights[signal.name] for signal in SIGNALS])
 
 
-def keeps_tiers(profiles: Iterable[Profile]) -> bool:
+def keeps_tiers(profiles: Collection[Profile]) -> bool:
     """Whether starts always come before readings, and those before later words."""
+    return all(_leads(profiles, *kinds) for kinds in pairwise(MATCH_WEIGHTS))
+
+
+def _leads(profiles: Collection[Profile], better: str, worse: str) -> bool:
     return all(
-        band.weights[better] - band.weights[worse] > most_points(band.weights) * 1.001
+        band.weights[better] > (band.weights[worse] + most_points(band.weights)) * 1.0001
         for profile in profiles
         for band in profile.bands
-        for better, worse in pairwise(MATCH_WEIGHTS)
     )
 
 

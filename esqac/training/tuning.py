@@ -18,7 +18,7 @@ from esqac.replay.keystrokes import Ranks, Trials
 from esqac.replay.measures import FOLLOWED, MEASURES, Points
 from esqac.replay.outcomes import nothing_to_replay
 from esqac.replay.rounds import Replay
-from esqac.replay.standings import Standings, keeps_tiers
+from esqac.replay.standings import Standings
 from esqac.scoring.profile import Band, Profile
 from esqac.signals.declared import SIGNALS
 from esqac.training.weight_search import GENERATIONS, Weights, search_weights
@@ -85,14 +85,19 @@ class _Periods:
 
     @classmethod
     def of(
-        cls, replay: Replay, starts: Sequence[date], selection: Selection, goal: Goal, tiered: bool
+        cls,
+        replay: Replay,
+        starts: Sequence[date],
+        selection: Selection,
+        goal: Goal,
+        current: Profile,
     ) -> "_Periods":
         searches, parts = [], []
         title = f"Replaying {len(starts)} {replay.timeline.period}s from {starts[0]}"
         with progress.step(title, len(starts)) as advance:
             for one in replay.rounds(starts, selection, goal.characters):
                 searches.append(one.searches)
-                parts.append((one.trials, one.standings(tiered)))
+                parts.append((one.trials, one.standings([current])))
                 advance(1)
         if not parts:
             raise nothing_to_replay(starts)
@@ -127,14 +132,15 @@ def tune_profile(
     goal: Goal,
 ) -> Tuning:
     """Search from `start`, leaving the weights `held`, and compare the winner with `current`."""
-    tiered = keeps_tiers([current])
-    training = _Periods.of(replay, searched, selection, goal, tiered)
+    training = _Periods.of(replay, searched, selection, goal, current)
     judged = np.any([standings.contested() for _, standings in training.parts], axis=0)
     names = [signal.name for signal, counts in zip(SIGNALS, judged, strict=True) if counts]
     tuned = _search(training, start, [name for name in names if name not in held], selection.seed)
     rows = {"searched": training.compared(current, tuned)}
     del training
-    rows["checked"] = _Periods.of(replay, checked, selection, goal, tiered).compared(current, tuned)
+    rows["checked"] = _Periods.of(replay, checked, selection, goal, current).compared(
+        current, tuned
+    )
     table = pd.DataFrame(rows).T.rename_axis("periods")
     unjudged = tuple(signal.name for signal in SIGNALS if signal.name not in names)
     return Tuning(tuned, current, goal.measure, tuple(searched), tuple(checked), table, unjudged)
