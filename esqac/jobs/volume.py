@@ -76,7 +76,8 @@ def objection(
     newest, grain = max(totals), calendar.grain
     span = timedelta(DAYS_IN[grain])
     # An as-of date promises the period before it.
-    if is_dated and (promised := calendar.as_of - span) >= newest + span:
+    shortest = min(span, timedelta(28))
+    if is_dated and (promised := calendar.as_of - shortest) >= newest + shortest:
         return judged(totals, promised, grain)
     ending = _ending(store, newest, raw_days) if grain == "day" else None
     if ending is None and newest + span <= today:

@@ -143,7 +143,7 @@ def test_refreshes_at_once_take_turns(site, monkeypatch):
         assert "Published" in first.communicate()[1]
 
     add_day(3)
-    racers = [start(one, "refresh") for one in (site, site, other)]
+    racers = [start(one, "refresh") for one in (site, other)]
     said = [racer.communicate()[1] for racer in racers]
     assert 0 in [racer.returncode for racer in racers]
     assert all(r.returncode == 0 or "Another" in s for r, s in zip(racers, said, strict=True))

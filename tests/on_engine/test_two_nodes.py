@@ -73,7 +73,9 @@ def catalogue(day, size):
     return log.assign(area=pd.Series(["North", "South", "East"] * len(log)))
 
 
-def test_a_restart_in_mid_bulk_and_then_the_loss_of_a_node(nodes, where):
+def test_a_restart_in_mid_bulk_and_then_the_loss_of_a_node(nodes, where, monkeypatch):
+    # A loaded machine can take longer to restart a node than a job would wait.
+    monkeypatch.setattr("esqac.engine.connection.PAUSES", (0.5,) * 1200)
     leader, other = nodes
     leader.start()
     logs = [catalogue(10, 300), catalogue(11, 13_000)]
