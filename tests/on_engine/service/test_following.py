@@ -28,7 +28,9 @@ def _quick_readings_and_a_lasting_cache(monkeypatch):
 
 @pytest.fixture(scope="module")
 def drinks(module_where):
-    esqac.build(counts(DRINKS), **module_where)
+    """One index for the tests that need no build of their own. Each blocks a different word."""
+    others = {"rum": 9, "rye": 8, "tea": 9, "tonic": 8, "wine": 9, "whisky": 8}
+    esqac.build(counts(DRINKS | others), min_users=1, **module_where)
     return module_where
 
 
@@ -59,60 +61,56 @@ def test_it_follows_builds_blocks_and_rollbacks(where):
         assert status(service, "/page/history?q=giraffe") == 404
 
 
-def test_it_follows_a_profile_whose_templates_come_later(where, monkeypatch):
+def test_it_follows_a_profile_whose_templates_come_later(drinks, monkeypatch):
     monkeypatch.setattr(lists, "SETTLING", 10 * PATIENCE)
     monkeypatch.setattr(lists, "SETTLING_LIFETIME", 0.1)
-    esqac.build(counts(DRINKS), **where)
-    with serving(where) as service:
+    with serving(drinks) as service:
         before = service.get("/suggest?q=gi").json()
         assert status(service, "/suggest?q=gi&profile=flat") == 400
-        esqac.push_profile(FLAT, **where)
+        esqac.push_profile(FLAT, **drinks)
         flat = service.get("/suggest?q=gi&profile=flat").json()
         assert flat != before
-        esqac.promote_profile("flat", **where)
+        esqac.promote_profile("flat", **drinks)
         eventually(lambda: service.get("/suggest?q=gi").json() == flat)
 
 
-def test_a_block_holds_before_the_index_follows_it(where):
-    esqac.build(counts(DRINKS), **where)
-    engine = Engine.connect(Settings.resolve(**where))
-    with serving(where) as service:
-        assert "gin" in texts(service, "gi")
-        shared.change_rules(Meta(engine, where["index"]), lambda _: Rules(blocks=(Block("gin"),)))
-        eventually(lambda: texts(service, "gi") == ["gift wrap", "ginger"])
-    assert "gin" in raw(where, "gi")
+def test_a_block_holds_before_the_index_follows_it(drinks):
+    engine = Engine.connect(Settings.resolve(**drinks))
+    with serving(drinks) as service:
+        assert texts(service, "r") == ["rum", "rye"]
+        shared.change_rules(Meta(engine, drinks["index"]), lambda _: Rules(blocks=(Block("rum"),)))
+        eventually(lambda: texts(service, "r") == ["rye"])
+    assert "rum" in raw(drinks, "r")
     engine.close()
 
 
-def test_a_block_made_while_cut_off_is_not_served(where, relay, monkeypatch):
+def test_a_block_made_while_cut_off_is_not_served(drinks, relay, monkeypatch):
     monkeypatch.setattr(lists, "TRUSTED", 0.5)
-    esqac.build(counts(DRINKS), **where)
-    with serving(where, url=relay.url) as service:
-        assert "gin" in texts(service, "gi")
+    with serving(drinks, url=relay.url) as service:
+        assert texts(service, "t") == ["tea", "tonic"]
         relay.fault = lambda path: "drop"
-        esqac.block("gin", **where | {"store": "elsewhere"})
-        eventually(lambda: status(service) == 503)
-        assert service.get("/suggest?q=gi").headers["retry-after"] == "1"
+        esqac.block("tea", **drinks | {"store": "elsewhere"})
+        eventually(lambda: status(service, "/suggest?q=t") == 503)
+        assert service.get("/suggest?q=t").headers["retry-after"] == "1"
         assert (status(service, "/health"), metric(service, "engine_up")) == (503, 0)
 
         relay.fault = lambda path: None
         eventually(lambda: status(service) == 200)
-        assert texts(service, "gi") == ["gift wrap", "ginger"]
+        assert texts(service, "t") == ["tonic"]
 
 
-def test_stale_lists_never_hold_a_block_that_was_seen(where, relay):
-    esqac.build(counts(DRINKS), **where)
-    with serving(where, url=relay.url, stale=10 * PATIENCE) as service:
-        assert "gin" in texts(service, "gi")
-        esqac.block("gin", **where | {"store": "elsewhere"})
+def test_stale_lists_never_hold_a_block_that_was_seen(drinks, relay):
+    with serving(drinks, url=relay.url, stale=10 * PATIENCE) as service:
+        assert texts(service, "wi") == ["wine"]
+        esqac.block("wine", **drinks | {"store": "elsewhere"})
         readings = len(relay.seen)
         eventually(lambda: len(relay.seen) > readings + 6)
-        assert texts(service, "g") == ["gift wrap", "ginger"]
+        assert texts(service, "w") == ["whisky"]
 
         relay.fault = lambda path: "drop"
         eventually(lambda: status(service, "/health") == 503)
-        assert texts(service, "g") == ["gift wrap", "ginger"]
-        assert status(service, "/suggest?q=gi") == 503
+        assert texts(service, "w") == ["whisky"]
+        assert status(service, "/suggest?q=wi") == 503
 
 
 @pytest.mark.parametrize("fault", ["hold", 429, 500])
@@ -123,7 +121,7 @@ def test_failing_lookups_open_the_breaker_and_the_cache_answers(drinks, relay, m
     with serving(drinks, url=relay.url, timeout=0.3) as service:
         eventually(lambda: status(service, "/health") == 200 == status(service))
         with monkeypatch.context() as patch:
-            patch.setattr(breaker, "PAUSE", 2)
+            patch.setattr(breaker, "PAUSE", 1)
             relay.fault = lambda path: fault if "template" in path else None
             assert {status(service, "/suggest?q=g") for _ in range(breaker.FAILURES)} == {503}
             failures = metric(service, "engine_failures_total")
