@@ -105,11 +105,11 @@ def test_stale_lists_never_hold_a_block_that_was_seen(drinks, relay):
         esqac.block("wine", **drinks | {"store": "elsewhere"})
         readings = len(relay.seen)
         eventually(lambda: len(relay.seen) > readings + 6)
-        assert texts(service, "w") == ["whisky"]
+        assert texts(service, "w") == ["whisky", "gift wrap"]
 
         relay.fault = lambda path: "drop"
         eventually(lambda: status(service, "/health") == 503)
-        assert texts(service, "w") == ["whisky"]
+        assert texts(service, "w") == ["whisky", "gift wrap"]
         assert status(service, "/suggest?q=wi") == 503
 
 
