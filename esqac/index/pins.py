@@ -15,7 +15,6 @@ from esqac.index import terms
 from esqac.rules import Pin, Rules
 from esqac.snapshot.curated import pinned_prefixes
 
-
 MAX_SLOTS = 8
 """Each slot adds clauses to every template, and the engine limits a template's size."""
 
