@@ -1,6 +1,7 @@
 """A real S3 server for tests: SeaweedFS, on loopback alone."""
 
 import asyncio
+import http.client
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ import sys
 import time
 import uuid
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import platformdirs
 import pytest
@@ -73,7 +75,9 @@ async def _install(prefix):
     import rattler
 
     packages = await rattler.solve(
-        ["conda-forge"], [f"seaweedfs =={_VERSION}"], virtual_packages=rattler.VirtualPackage.detect()
+        ["conda-forge"],
+        [f"seaweedfs =={_VERSION}"],
+        virtual_packages=rattler.VirtualPackage.detect(),
     )
     await rattler.install(packages, prefix, show_progress=False)
 
@@ -89,14 +93,16 @@ def _seaweed(folder):
     command = [
         *(_program(), "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."),
         *("-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false"),
-        *("-master.raftHashicorp", "-master.volumeSizeLimitMB=64", "-volume.max=50"),
+        *("-master.raftHashicorp", "-master.volumeSizeLimitMB=1024", "-volume.max=50"),
         *("-volume.minFreeSpace=0", "-filer.localSocket=f.sock", "-s3.localSocket=s.sock"),
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    # A new server waits 15 seconds before it makes a second volume.
+    env = {**os.environ, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (
         (folder / "weed.log").open("wb") as log,
-        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
+        subprocess.Popen(command, cwd=folder, env=env, stdout=log, stderr=log) as server,
     ):
         try:
             deadline = time.monotonic() + 90
@@ -107,11 +113,12 @@ def _seaweed(folder):
             yield endpoint
         finally:
             server.kill()
+            for port in ports.values():
+                for left in Path("/tmp").glob(f"seaweedfs-*-{port}.sock"):
+                    left.unlink()
 
 
 def _is_ready(endpoint, filer_port):
-    import http.client
-
     try:
         filer = http.client.HTTPConnection("127.0.0.1", filer_port, timeout=5)
         filer.request("POST", f"/buckets/{BUCKET}/")

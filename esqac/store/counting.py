@@ -33,7 +33,7 @@ WITH dated AS (
 ), marked AS (
     -- A day's first and last times stay: they tell a day's searches from a week's or a month's.
     SELECT dated.*, "time" = earliest OR "time" = latest AS outermost,
-        replace(lower("query"), ' ', '') AS gist,
+        replace(replace(lower("query"), ' ', ''), '\u3000', '') AS gist,
         "query" || '|' || coalesce(area, '') || '|' || coalesce(genre, '') || '|'
             || coalesce("source", '') || '|' || coalesce(CAST(found AS TEXT), '') AS kind
     FROM dated JOIN spans ON dated."day" = spans."day"
@@ -84,7 +84,8 @@ FROM marked WHERE "user" IS NULL AND guest IS NULL AND users IS NOT NULL
 """
 
 _VISIT = '"day", "user", guest'
-_LIKENESSES = ("left(gist, 2)", "right(gist, 2)", "length(gist)")
+_LIKENESSES = ("left(gist, 2)", "right(gist, 2)", 'length(gist), length("query")')
+"""A slip leaves a query's start or its end; another script or word order leaves its length."""
 
 
 def counting(named: int = EVERYONE, amounts: Sequence[str] = ("value",)) -> str:

@@ -1,10 +1,10 @@
 """Taking the documents of a cluster's indexes, each once, reading on from the last time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from esqac.errors import EsqacError
-from esqac.logs.cluster import SCHEME, ClusterLog, Index
+from esqac.logs.cluster import SCHEME, ClusterLog, Cursor, Index
 from esqac.logs.columns import Reading
 from esqac.logs.files import look_at
 from esqac.store.disk import token
@@ -21,26 +21,29 @@ def indexes_of(log: ClusterLog) -> Iterator[tuple[ClusterLog, Index]]:
 
 def take_index(intake: Intake, ledger: Ledger, log: ClusterLog, index: Index) -> Outcome | Entry:
     """Read what is new in an index. Where nothing is, give its entry."""
-    key, whole = f"{log} {index.uuid}", intake.reading
+    key, reading = f"{log} {index.uuid}", intake.reading
     entry = ledger.entries.get(key)
-    continued = (
-        entry if entry and entry.was_read_with(whole.given) and not intake.replacing else None
-    )
-    if continued and not index.has_news(continued.cursor):
-        return continued
+    goes_on = entry is not None and entry.was_read_with(reading.given) and not intake.replacing
+    if entry and goes_on and not index.has_news(entry.cursor):
+        return entry
+    number, onward = ledger.next_log(), Cursor()
 
-    copy = intake.draft.scratch / token()
-    try:
-        with copy.open("wb") as file:
-            cursor = log.copy(index, continued.cursor if continued else {}, file)
-        if continued:
-            # A few new documents need not have every field that the index has.
-            intake.reading = Reading(replace(whole.given, columns={}), whole.options)
-        number, reread = ledger.next_log(), entry.logs if entry and not continued else ()
-        outcome = intake.take(look_at(copy, name=SCHEME + index.name), number, [DOCUMENTS], reread)
-    finally:
-        intake.reading = whole
-        copy.unlink(missing_ok=True)
+    def take(cursor: Cursor, reread: Collection[int] = ()) -> Outcome:
+        copy = intake.draft.scratch / token()
+        try:
+            with copy.open("wb") as file:
+                onward.update(log.copy(index, cursor, file))
+            return intake.take(look_at(copy, name=SCHEME + index.name), number, [DOCUMENTS], reread)
+        finally:
+            copy.unlink(missing_ok=True)
+
+    outcome = None
+    if entry and goes_on:
+        # A few new documents need not have every field that the index has.
+        lenient = Reading(replace(reading.given, columns={}), reading.options)
+        outcome = intake.attempt(number, lenient, lambda: take(entry.cursor))
+    outcome = outcome or take({}, entry.logs if entry and not goes_on else ())
+    outcome.continues = goes_on
 
     days = sorted([*(entry.days if entry else ()), *(day.isoformat() for day in outcome.days)])
     added = outcome.tally.good - outcome.known
@@ -49,10 +52,9 @@ def take_index(intake: Intake, ledger: Ledger, log: ClusterLog, index: Index) ->
         streams=[DOCUMENTS],
         path=str(log),
         digest=key,
-        options=whole.options.to_dict(),
-        rows=continued.rows + added if continued else outcome.tally.good,
+        options=reading.options.to_dict(),
+        rows=entry.rows + added if entry and goes_on else outcome.tally.good,
         days=days[:1] + days[-1:],
-        cursor=cursor,
+        cursor=onward,
     )
-    outcome.continues = continued is not None
     return outcome

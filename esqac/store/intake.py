@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from esqac.errors import EngineError, EsqacError
 from esqac.logs.columns import MissingColumnError, Reading
 from esqac.logs.files import LogFile
 from esqac.logs.reader import Tally, read_log
@@ -60,7 +61,7 @@ class Intake:
     lacking: dict[str, list[str]] = field(default_factory=dict)
     """For a column named with --column, the logs that do not have it."""
     cleared: set[date] = field(default_factory=set)
-    merging: int = 0
+    _merging: int = 0
     """The last log that was read to its end, and so may have changed the draft."""
 
     def take(
@@ -87,7 +88,7 @@ class Intake:
                 staging.add(rows.filter(pc.invert(covered)) if covered.true_count else rows)
 
             tally = self._read(log, stage)
-            self.merging = number
+            self._merging = number
             outcome = Outcome(tally, [], sorted(staging.days), forgotten=forgotten)
             days = [day for day in outcome.days if self._make_way(staging, day, reread, outcome)]
             shared = [day for day in days if any(self._stored(day))]
@@ -110,6 +111,21 @@ class Intake:
                 for day, parts in zip(untouched, pool.map(write, untouched), strict=True):
                     self.draft.append(day, parts)
             return outcome
+
+    def attempt(self, number: int, reading: Reading, take: Callable[[], Outcome]) -> Outcome | None:
+        """Take only the end of a log. None, with the draft as it was, if that cannot be read alone.
+
+        One bad row may be too many among a few, for instance: then the whole log has to decide.
+        """
+        usual, self.reading = self.reading, reading
+        try:
+            return take()
+        except EsqacError as error:
+            if self._merging == number or isinstance(error, EngineError):
+                raise
+            return None
+        finally:
+            self.reading = usual
 
     def keep_replaced(self) -> int:
         """Set aside the rows that were replaced by different ones, and say how many."""

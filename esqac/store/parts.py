@@ -28,7 +28,7 @@ _ARROW_TYPES = {
     "UINTEGER": pa.uint32(),
 }
 _RISING = ("time", "line", "mark")
-_VARIED = (*_RISING, "user", "session", "search", "document")
+_IDS = ("user", "session", "search", "document")
 
 
 def with_columns(rows: pa.Table, names: Iterable[str]) -> pa.Table:
@@ -54,6 +54,8 @@ def write_parts(
     if first is None:
         return ()
     names = [n for n in TYPES if n in ("day", *(columns or filled_columns(first)))]
+    # Dates, and times cut to the hour, repeat: a dictionary holds those in less than steps do.
+    rising = [n for n in _RISING if n in names and not _repeats(first[n])]
     name, count = f"days/{day}/{token()}.parquet", 0
     with (
         disk.create(name) as file,
@@ -61,8 +63,8 @@ def write_parts(
             file,
             with_columns(first[:0], names).schema,
             compression="snappy",
-            use_dictionary=[n for n in names if n not in _VARIED],
-            column_encoding={n: "DELTA_BINARY_PACKED" for n in _RISING if n in names},
+            use_dictionary=[n for n in names if n not in (*rising, *_IDS)],
+            column_encoding=dict.fromkeys(rising, "DELTA_BINARY_PACKED"),
             write_statistics=[n for n in ("day", "time") if n in names],
             store_schema=False,
         ) as writer,
@@ -72,6 +74,11 @@ def write_parts(
             writer.write_table(rows, row_group_size=1 << 18)
             count += len(rows)
     return (Part(name, count, tuple(names)),)
+
+
+def _repeats(column: pa.ChunkedArray) -> bool:
+    sample = column[:2000]
+    return bool(4 * len(sample.unique()) < len(sample))
 
 
 def read_parts(disk: Disk, parts: Iterable[Part]) -> pa.Table:

@@ -113,20 +113,13 @@ def _take_end(
     intake: Intake, file: LogFile, number: int, kin: set[int], earlier: Entry
 ) -> tuple[Outcome, Trail] | None:
     """Read on from the bookmark of the file's `earlier` version. None if that will not do."""
-    start, whole = Bookmark(**earlier.bookmark or {}), intake.reading
-    if start.date_order:
-        remembered = replace(whole.remembered, date_format=start.date_order)
-        intake.reading = replace(whole, remembered=remembered)
-    try:
-        trail = Trail(start)
-        outcome = intake.take(replace(file, first_line=start.line), number, kin, trail=trail)
-    except EsqacError:
-        if intake.merging == number:
-            raise
-        # Such as too many bad rows among few: the whole file decides.
+    start, reading = Bookmark(**earlier.bookmark or {}), intake.reading
+    trail, end = Trail(start), replace(file, first_line=start.line)
+    order = start.date_order or reading.remembered.date_format
+    reading = replace(reading, remembered=replace(reading.remembered, date_format=order))
+    outcome = intake.attempt(number, reading, lambda: intake.take(end, number, kin, trail=trail))
+    if outcome is None:
         return None
-    finally:
-        intake.reading = whole
     outcome.known += start.rows_before
     outcome.days = sorted({date.fromisoformat(earlier.days[0]), *outcome.days})
     return outcome, trail

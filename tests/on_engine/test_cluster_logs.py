@@ -98,6 +98,15 @@ def test_other_options_read_afresh_and_keep_what_the_cluster_lost(
     assert ask(store, "SELECT coalesce(area, '') FROM searches") == [("",), ("",), ("Oslo",)]
 
 
+def test_a_few_new_documents_are_judged_with_the_rest(write, ingest, store):
+    write("a", [SHOES] * 200)
+    ingest()
+    for odd in ({"query": "no time"}, {"@timestamp": "2026-03-01T11:00:00Z", "event": "no query"}):
+        write("a", [odd])
+        assert not ingest().changed
+    assert (ingest().rows_read, ask(store)) == (0, [("shoes", 200)])
+
+
 def test_an_alias_keeps_its_filter(engine, index_name, write, ingest, store):
     write("a", [SHOES, SHOES | {"query": "internal"}])
     only = {"filter": {"match": {"query": "shoes"}}}
