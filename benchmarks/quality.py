@@ -7,6 +7,7 @@ python -m benchmarks.quality speed
 import resource
 import tempfile
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -158,28 +159,34 @@ def speed(store, rows, queries, min_users, only):
         if only != "tune":
             time_replay(Store(store), min_users)
         if only != "replay":
-            started = time.perf_counter()
-            tuning = esqac.tune(store=store, min_users=min_users)
-            periods = f"{len(tuning.searched)} + {len(tuning.checked)} periods"
-            show(f"tune, {periods}: {time.perf_counter() - started:.1f} s")
+            with timed("tune"):
+                tuning = esqac.tune(store=store, min_users=min_users)
+            show(
+                f"{len(tuning.searched)} + {len(tuning.checked)} periods",
+                *str(tuning.table).split("\n"),
+            )
     show(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.1f} GB")
 
 
 def time_replay(store, min_users):
     """A week of searches, five characters each, with their areas and genres."""
-    started = time.perf_counter()
-    replay = Replay.of(load_history(store, Rules()), BuildSettings("week", min_users))
-    read = time.perf_counter()
-    [one] = replay.rounds(replay.timeline.starts[-2:-1], Selection(203_000), 5)
-    counted = time.perf_counter()
-    one.trials.by_keystroke(one.standings([Profile()]).ranks(Profile()))
-    one.window_ranks()
-    show(
-        f"reading the store: {read - started:.1f} s",
-        f"counting {len(one.edition.shown):,} suggestions and typing: {counted - read:.1f} s",
-        f"ranking {one.searches['length'].clip(upper=5).sum():,} keystrokes, under a profile and "
-        f"seven windows: {time.perf_counter() - counted:.1f} s",
-    )
+    with timed("reading the store"):
+        replay = Replay.of(load_history(store, Rules()), BuildSettings("week", min_users))
+    with timed("counting the period's suggestions, and typing"):
+        [one] = replay.rounds(replay.timeline.starts[-2:-1], Selection(203_000), 5)
+    with timed("ranking under a profile and seven windows"):
+        one.trials.by_keystroke(one.standings([Profile()]).ranks(Profile()))
+        one.window_ranks()
+    keystrokes = one.searches["length"].clip(upper=5).sum()
+    show(f"{keystrokes:,} keystrokes, {len(one.edition.shown):,} suggestions")
+
+
+@contextmanager
+def timed(title):
+    wall, processor = time.perf_counter(), time.process_time()
+    yield
+    wall, processor = time.perf_counter() - wall, time.process_time() - processor
+    show(f"{title}: {wall:.1f} s, {processor:.1f} s of processor time")
 
 
 if __name__ == "__main__":

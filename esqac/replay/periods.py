@@ -6,7 +6,7 @@ from datetime import date
 import numpy as np
 
 from esqac.errors import EsqacError
-from esqac.settings import Period
+from esqac.settings import BuildSettings, Period
 from esqac.vocabulary.periods import Days, calendar
 
 MOST_PERIODS = 14
@@ -26,8 +26,8 @@ class Timeline:
     """How many of them are picked for one purpose."""
 
     @classmethod
-    def of(cls, days: Days, period: Period | None) -> "Timeline":
-        known = calendar(days, None, period)
+    def of(cls, days: Days, settings: BuildSettings) -> "Timeline":
+        known = calendar(days, None, settings.period)
         if known.period == "month":
             starts = known.dates.astype("datetime64[M]").astype("datetime64[D]")
         else:
@@ -39,7 +39,9 @@ class Timeline:
                 f"The log covers only one {known.period}, so there is none to hold out.\n"
                 "Give a longer log, or a shorter --period."
             )
-        most = int(np.clip(_ROWS_RECOUNTED // days.rows.sum(), 2, MOST_PERIODS))
+        # Without a floor, the whole tail must be ranked too.
+        work = days.rows.sum() * (2 if settings.min_users == 1 else 1)
+        most = int(np.clip(_ROWS_RECOUNTED // work, 2, MOST_PERIODS))
         return cls(known.period, later, most)
 
     def end(self, start: date) -> date:

@@ -82,7 +82,7 @@ class Replay:
 
     @classmethod
     def of(cls, history: History, settings: BuildSettings) -> "Replay":
-        timeline = Timeline.of(history.days, settings.period)
+        timeline = Timeline.of(history.days, settings)
         return cls(history, replace(settings, period=timeline.period), timeline)
 
     def rounds(
