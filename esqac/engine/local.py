@@ -4,7 +4,7 @@ import json
 import os
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,7 +72,7 @@ def start(heap: str | None = None) -> str:
             # One that is there but not noted was launched by a command that was killed.
             engine = pid or launch(folder, size, lone_node(_preferred_port(folder)))
             try:
-                port = wait_until_serving(folder, lambda: _is_engine(folder, engine))
+                port = wait_until_serving(folder, _watching(engine))
             except BaseException:
                 _end(folder, engine)
                 raise
@@ -127,6 +127,21 @@ def _end(folder: Folder, pid: int) -> None:
                 if process.status() == psutil.STATUS_ZOMBIE and process.num_threads() <= 1:
                     return
                 time.sleep(0.05)
+
+
+def _watching(pid: int) -> Callable[[], bool]:
+    """Whether this very process still runs. While Java starts, its arguments can read as empty."""
+    try:
+        process = psutil.Process(pid)
+    except psutil.NoSuchProcess:
+        return lambda: False
+
+    def is_alive() -> bool:
+        with suppress(psutil.NoSuchProcess):
+            return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        return False
+
+    return is_alive
 
 
 def _find(folder: Folder) -> int | None:
