@@ -40,7 +40,7 @@ class Slices:
             if sizes.sum() ** 2 >= _FEWEST_UNITS * (sizes**2).sum():
                 break
         keys["within"] = searches[column_name]
-        unit = keys.groupby(list(keys), sort=False).ngroup().to_numpy(np.intp)
+        unit = np.asarray(keys.groupby(list(keys), sort=False).ngroup(), np.intp)
         of_unit = np.zeros(unit.max() + 1, np.intp)
         of_unit[unit] = of_search
         return cls(pd.Index(names.tolist()), of_search, unit, of_unit)
