@@ -29,10 +29,18 @@ _PORTS = [
 ]
 
 
-@pytest.fixture(scope="module")
-def s3_endpoint(tmp_path_factory):
-    with _seaweed(tmp_path_factory.mktemp("s3")) as endpoint:
-        yield endpoint
+_ENDPOINT = pytest.StashKey()
+
+
+@pytest.fixture
+def s3_endpoint(pytestconfig, tmp_path_factory):
+    """One server for every file that imports this, since a new one warms up for 15 seconds."""
+    if _ENDPOINT not in pytestconfig.stash:
+        running = ExitStack()
+        pytestconfig.add_cleanup(running.close)
+        server = _seaweed(tmp_path_factory.mktemp("s3"))
+        pytestconfig.stash[_ENDPOINT] = running.enter_context(server)
+    return pytestconfig.stash[_ENDPOINT]
 
 
 @pytest.fixture
@@ -98,7 +106,6 @@ def _seaweed(folder):
         *(f"-{name}={port}" for name, port in ports.items()),
     ]
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    # A new server waits 15 seconds before it makes a second volume.
     env = {**os.environ, "WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
     with (
         (folder / "weed.log").open("wb") as log,
