@@ -24,11 +24,11 @@ class Retention:
 
     def __post_init__(self) -> None:
         if self.raw_days < 1:
-            raise EsqacError(f"--raw-days is {self.raw_days}.\nGive 1 or more.")
+            raise EsqacError(f"--keep-raw-days is {self.raw_days}.\nGive 1 or more.")
         if self.keep_days is not None and self.keep_days < MIN_KEEP_DAYS:
             raise EsqacError(
                 f"--keep-days is {self.keep_days}, which would delete what the year-ago signal "
-                f"needs.\nGive {MIN_KEEP_DAYS} or more, or thin searches sooner with --raw-days."
+                f"needs.\nGive {MIN_KEEP_DAYS} or more, or thin sooner with --keep-raw-days."
             )
 
     @property
