@@ -37,6 +37,7 @@ from .jobs.profiles import revert_profile as revert_profile
 from .jobs.profiles import show_profile as show_profile
 from .jobs.refresh import refresh as refresh
 from .jobs.rollback import rollback as rollback
+from .jobs.serve import asgi_app as asgi_app
 from .jobs.serve import serve as serve
 from .jobs.sql import sql as sql
 from .jobs.status import status as status
