@@ -54,4 +54,5 @@ def _other_spellings(history: History, vocabulary: Vocabulary) -> NDArray[np.int
     ways = vocabulary.suggestion[others].astype(np.int64) << 32 | codes(folded.take(others))
     others = others[np.sort(np.unique(ways, return_index=True)[1])]
     owners = vocabulary.suggestion[others]
-    return others[np.arange(len(others)) - np.searchsorted(owners, owners) < MAX_SPELLINGS - 1]
+    place = np.arange(len(others)) - np.searchsorted(owners, owners)
+    return np.asarray(others[place < MAX_SPELLINGS - 1], np.intp)

@@ -93,7 +93,7 @@ class _Periods:
         current: Profile,
     ) -> "_Periods":
         searches, parts = [], []
-        title = f"Replaying {len(starts)} {replay.timeline.period}s from {starts[0]}"
+        title = f"Replaying {len(starts)} of the log's {replay.timeline.period}s, from {starts[0]}"
         with progress.step(title, len(starts)) as advance:
             for one in replay.rounds(starts, selection, goal.characters):
                 searches.append(one.searches)
