@@ -23,7 +23,7 @@ from esqac.logs.files import find_files, look_at
 from esqac.logs.ids import hash_ids
 from esqac.logs.numbers import read_numbers
 from esqac.logs.options import DEFAULT_MAX_BAD
-from esqac.logs.reader import _open_file
+from esqac.logs.reader import open_file
 from esqac.logs.tables import open_frame
 from esqac.logs.times import AmbiguousDateError, find_clock, read_times
 
@@ -67,7 +67,7 @@ def read_events(
     """The experiment's events in a log, as `SCHEMA`. A row that states no kind is of `kind`."""
     sources: list[tuple[str, Callable[[Reading], Cells]]]
     if isinstance(log, str | PathLike):
-        sources = [(str(at), partial(_open_file, look_at(at))) for at in find_files(log, store)]
+        sources = [(str(at), partial(open_file, look_at(at))) for at in find_files(log, store)]
     else:
         sources = [("The DataFrame", partial(open_frame, "The DataFrame", log))]
     for name, opener in sources:

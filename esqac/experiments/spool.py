@@ -55,6 +55,11 @@ class Spool:
 
     def append(self, event: Event) -> bool:
         """Keep an event. False where its user is forgotten, and it is dropped."""
+        if self.store.is_remote:
+            raise SpoolUnavailableError(
+                f"Events need a store on a disk: in {self.store.place} they would be lost.\n"
+                "Log them in your application, and give the file to `esqac experiment report`."
+            )
         record = {name: value for name in FIELDS if (value := getattr(event, name)) is not None}
         del record["experiment"], record["unit"]
         record["time"] = round(event.time, 3)

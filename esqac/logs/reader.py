@@ -19,7 +19,7 @@ from esqac.logs.files import LogFile
 from esqac.logs.lines import encoding_of, read_blocks
 from esqac.logs.options import DEFAULT_MAX_BAD
 from esqac.logs.records import json_document, json_lines, open_records
-from esqac.logs.rows import HARMLESS, Reject, Rows, check_rows
+from esqac.logs.rows import FAR_DATE, HARMLESS, Reject, Rows, check_rows
 from esqac.logs.tables import open_frame, open_parquet, open_workbook
 from esqac.logs.times import Clock, find_clock
 
@@ -67,7 +67,7 @@ def read_log(
     name = log.name if isinstance(log, LogFile) else "The DataFrame"
     try:
         cells = (
-            _open_file(log, reading) if isinstance(log, LogFile) else open_frame(name, log, reading)
+            open_file(log, reading) if isinstance(log, LogFile) else open_frame(name, log, reading)
         )
         clock = find_clock(name, cells.chunks(), reading)
         tally = Tally(
@@ -95,7 +95,7 @@ def read_log(
     return tally
 
 
-def _open_file(file: LogFile, reading: Reading) -> Cells:
+def open_file(file: LogFile, reading: Reading) -> Cells:
     if file.head.startswith(b"PAR1"):
         return open_parquet(file, reading)
     if file.head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -135,7 +135,9 @@ def _check_share(tally: Tally, reading: Reading) -> None:
     limit = reading.options.max_bad
     limit = DEFAULT_MAX_BAD if limit is None else limit
     bad = Counter({why: rows for why, rows in tally.reasons.items() if why not in HARMLESS})
-    if bad.total() <= limit * tally.rows:
+    # One device's wrong clock says nothing about a log, however short the log is.
+    one_slip = limit > 0 and bad == {FAR_DATE: 1} and tally.rows > 1
+    if one_slip or bad.total() <= limit * tally.rows:
         return
     examples = [
         f"  line {reject.line}: {reject.reason}" + f" ({shown(reject.value)})" * bool(reject.value)

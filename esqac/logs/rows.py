@@ -20,6 +20,7 @@ LONG_QUERY = f"query over {MAX_QUERY_LENGTH} characters"
 ZERO_COUNT = "count of 0"
 NOT_A_SEARCH = "not a search"
 CUT_OFF = "last line cut off"
+FAR_DATE = "implausible date"
 HARMLESS = (EMPTY_QUERY, LONG_QUERY, ZERO_COUNT, NOT_A_SEARCH, CUT_OFF)
 """Reasons that sound logs give too, and that do not count towards `max_bad`."""
 
@@ -173,7 +174,7 @@ def _faults(
         faults += [("", "time", blank), *((NOT_A_SEARCH, "time", f) for f in (note, header, total))]
         faults.append(("unreadable time", "time", time.is_null()))
     far = pc.or_(pc.less(time, _EARLIEST), pc.greater(time, datetime.now() + _AHEAD))
-    faults.append(("implausible date", "time", far))
+    faults.append((FAR_DATE, "time", far))
     empty = query.is_null()
     if {"search", "clicked"} <= columns.keys():
         empty = pc.and_not(

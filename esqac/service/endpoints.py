@@ -97,9 +97,8 @@ class Endpoints:
 
     def _keep(self, events: list[Event]) -> None:
         try:
-            # In a store made on the spot, events would be out of the reach of `forget`. In the
-            # working copy of a bucket, they would be lost.
-            if self.spool.store.is_remote or not self.spool.store.exists:
+            # In a store made on the spot, events would be out of the reach of `forget`.
+            if not self.spool.store.exists:
                 raise EsqacError(
                     f"Events need a store on a disk, and {self.spool.store.place} is not one.\n"
                     "Name the index's store with --store, or log events in your application."

@@ -38,6 +38,12 @@ def test_what_sound_logs_hold_does_not_trip_the_limit(read):
     )
 
 
+def test_one_wrong_clock_does_not_fail_a_short_log(read):
+    assert read("time,query\n2026-03-01,a\n2099-01-01,b\n") == ["a"]
+    with pytest.raises(EsqacError, match="2 of 3 rows"):
+        read("time,query\n2026-03-02,a\n2099-01-01,b\n1970-01-01,c\n")
+
+
 def test_a_huge_line_is_one_bad_row(read):
     assert len(read(GOOD + f'2026-03-01,u1,"{"x" * 2_000_000},1\n2026-03-01,u1,y,1\n')) == 401
     assert read.report.rejected == {"line over 1 MB": 1}
