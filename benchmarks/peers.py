@@ -22,7 +22,7 @@ def textbook(engine, name, snapshot):
 
     The template `name` finds what esqac finds. `name-starts` leaves out matches on later words.
     """
-    grams = {"type": "edge_ngram", "min_gram": 1, "max_gram": 20}
+    grams = {"type": "edge_ngram", "min_gram": 1, "max_gram": 12}
     analysis = {
         "tokenizer": {"grams": grams},
         "analyzer": {"grams": {"tokenizer": "grams"}},

@@ -1,8 +1,8 @@
 """A simulated search log of any size, in which every signal has something to count.
 
 English words are made up from syllables. Japanese ones are half dictionary nouns in kanji and half
-made-up katakana. Queries have one to four words. Popularity follows Zipf's law; a query may have a season, a weekday, a rise or a
-burst, and has a home area and a main genre.
+made-up katakana. Queries have one to four words. Popularity follows Zipf's law; a query may have a
+season, a weekday, a rise or a burst, and has a home area and a main genre.
 """
 
 from datetime import date

@@ -100,6 +100,8 @@ def refresh(
             with rehearsing(site) as stand_in:
                 # Expanded here, a folder still leaves out the real store that lies within it.
                 ingested = _ingest(stand_in, order, sources.expanded(site, due))
+                # The rejected rows go with the stand-in.
+                ingested = ingested and changed(ingested, rejects_path=None)
                 return changed(_rehearse(stand_in, order), ingested=ingested, notes=notes)
 
         with site.store.lock(), _recording_failure(site):
