@@ -35,6 +35,7 @@ from .jobs.profiles import push_profile as push_profile
 from .jobs.profiles import remove_profile as remove_profile
 from .jobs.profiles import revert_profile as revert_profile
 from .jobs.profiles import show_profile as show_profile
+from .jobs.refresh import RefusedError as RefusedError
 from .jobs.refresh import refresh as refresh
 from .jobs.rollback import rollback as rollback
 from .jobs.serve import asgi_app as asgi_app

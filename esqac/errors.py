@@ -5,6 +5,10 @@ class EsqacError(Exception):
     """Something that the user can put right. The message names the place, cause and next step."""
 
 
+class LockedError(EsqacError):
+    """Another run is writing to the store, or publishing the index."""
+
+
 class EngineError(EsqacError):
     """The engine could not be reached, or refused a request."""
 

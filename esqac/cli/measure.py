@@ -34,7 +34,7 @@ def _weights(help: str) -> Callable[[options.F], options.F]:
         "weights",
         multiple=True,
         metavar="NAME=NUMBER",
-        callback=options._pairs,
+        callback=options.pairs,
         help=help,
     )
 
@@ -51,7 +51,7 @@ _replaying = options.together(
     options.as_json,
     click.option("--period", type=click.Choice([*get_args(Period), "auto"]), help="[as built]"),
     click.option(
-        "--min-users", metavar="N|auto", callback=options._number_or_auto, help="[as built]"
+        "--min-users", metavar="N|auto", callback=options.number_or_auto, help="[as built]"
     ),
     click.option("--language", type=click.Choice([*get_args(Language), "auto"]), help="[as built]"),
     options.reading,

@@ -21,7 +21,7 @@ def together(*options: Callable[[Any], Any]) -> Callable[[F], F]:
     return decorate
 
 
-def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
+def pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) -> Any:
     for pair in given:
         if "=" not in pair:
             raise click.BadParameter(f"{pair!r} has no '='. Write it as {option.metavar}.")
@@ -29,7 +29,7 @@ def _pairs(_: click.Context, option: click.Parameter, given: tuple[str, ...]) ->
     return {name.strip(): value for name, _, value in split} or None
 
 
-def _number_or_auto(_: click.Context, option: click.Parameter, given: Any) -> Any:
+def number_or_auto(_: click.Context, option: click.Parameter, given: Any) -> Any:
     return given if given in (None, "auto") else click.INT.convert(given, option, None)
 
 
@@ -49,7 +49,7 @@ reading = together(
         "columns",
         multiple=True,
         metavar="NAME=THEIRS",
-        callback=_pairs,
+        callback=pairs,
         help="Map a column, as in query=Keyword.",
     ),
     click.option("--timezone", help="Where days begin and end, as in Asia/Tokyo."),
@@ -65,7 +65,7 @@ building = together(
     click.option(
         "--min-users",
         metavar="N|auto",
-        callback=_number_or_auto,
+        callback=number_or_auto,
         help="Distinct users needed before a query is suggested. [auto: 3 to 10]",
     ),
     click.option(
@@ -78,7 +78,7 @@ building = together(
     click.option(
         "--replicas",
         metavar="N|auto",
-        callback=_number_or_auto,
+        callback=number_or_auto,
         help="[auto: 1 where there is a second node]",
     ),
 )
@@ -94,13 +94,13 @@ routine = together(
     click.option(
         "--keep-raw-days",
         metavar="N|auto",
-        callback=_number_or_auto,
+        callback=number_or_auto,
         help="Older searches are thinned to their counts. [auto: 400]",
     ),
     click.option(
         "--keep-days",
         metavar="N|auto",
-        callback=_number_or_auto,
+        callback=number_or_auto,
         help="Older days are deleted. [auto: none are]",
     ),
 )
@@ -124,7 +124,7 @@ request = together(
         "weights",
         multiple=True,
         metavar="NAME=NUMBER",
-        callback=_pairs,
+        callback=pairs,
         help="Override a weight, as in season=2.",
     ),
     click.option("--strict", is_flag=True, help="Make area and genre filters, not boosts."),

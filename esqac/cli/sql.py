@@ -16,7 +16,7 @@ from esqac.cli import options
     "columns",
     multiple=True,
     metavar="NAME=THEIRS",
-    callback=options._pairs,
+    callback=options.pairs,
     help="Read a column besides time, query and user, as in area=geo.city; user= for none.",
 )
 @click.option("--timezone", help="Where days begin and end, as in Asia/Tokyo.")

@@ -12,14 +12,10 @@ import psutil
 
 from esqac.engine.connection import Json
 from esqac.engine.meta import Meta
-from esqac.errors import EsqacError
+from esqac.errors import EsqacError, LockedError
 
 SECONDS = 120
 """How long a lock outlives a holder that died on another machine."""
-
-
-class LockedError(EsqacError):
-    """Another run is publishing this index."""
 
 
 @contextmanager

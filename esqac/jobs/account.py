@@ -35,6 +35,7 @@ class BuildReport:
     address: str
     language: str
     min_users: int
+    floor_window: str
     held_back: Mapping[str, int]
     """The number of queries for each reason."""
     signals_off: Mapping[str, str]
@@ -46,7 +47,7 @@ class BuildReport:
         reasons = held_back(snapshot)
         if (blocked := len(snapshot.texts) - build.suggestions) > 0:
             reasons["blocked"] = blocked
-        about = (snapshot.language, snapshot.min_users)
+        about = (snapshot.language, snapshot.min_users, snapshot.floor_window)
         return cls(ingested, build, address, *about, reasons, snapshot.signals_off)
 
     @property
@@ -57,8 +58,9 @@ class BuildReport:
         build = self.build
         return [
             *(self.ingested.lines() if self.ingested else ()),
-            f"Counted by {build.period} as of {build.as_of}, with a floor of {self.min_users} "
-            f"user{'s' * (self.min_users != 1)} and language {self.language}.",
+            f"Counted by {build.period} as of {build.as_of}, in language {self.language}.",
+            f"A query needs {self.min_users} user{'s' * (self.min_users != 1)} "
+            f"in {self.floor_window}.",
             *(f"The signal {name} is off: {why}." for name, why in self.signals_off.items()),
             f"Held back {describe(self.held_back)}.",
             f"Published {build.suggestions:,} suggestions as {build.alias} on {self.address}.",

@@ -6,8 +6,7 @@ from datetime import date
 from typing import Literal, TypeVar, Unpack
 
 from esqac import text as texts
-from esqac.engine.lease import LockedError
-from esqac.errors import EsqacError
+from esqac.errors import EsqacError, LockedError
 from esqac.index import builds, pins, shared
 from esqac.index.hide import hide
 from esqac.jobs import options
@@ -185,27 +184,31 @@ def _change(where: Where, edit: Callable[[Rules], Rules]) -> Change:
         if live is not None and live.rules != shared.digest(rules):
             with step("Hiding what is blocked"):
                 hidden = hide(site.meta, live, rules)
-        site.back_up_shared()
-        if live is None:
-            return Change(0, "There is no index yet. The first build will follow the rules.")
-        return Change(hidden, _follow(site, live, rules.keep != before.keep))
+        try:
+            return Change(hidden, _follow(site, live, rules.keep != before.keep))
+        except LockedError:
+            return Change(
+                hidden,
+                "Blocks hold already. Another run is at work: it, or else the next refresh, will "
+                "take up the new rules in full.",
+            )
 
 
-def _follow(site: Site, live: builds.Build, merges_changed: bool) -> str | None:
+def _follow(site: Site, live: builds.Build | None, merges_changed: bool) -> str | None:
     """Republish under the new rules, or say why that has to wait."""
+    site.back_up_shared()
+    if live is None:
+        return "There is no index yet. The first build will follow the rules."
     if not site.store.exists or not files.is_saved(site.snapshots / live.snapshot):
         return (
             "Blocks hold already, but the store that built this index is not here. Lists may be "
             "short, and other changes wait, until its next build or refresh."
         )
-    try:
-        with site.store.lock(), publishing(site) as publisher:
-            if merges_changed:
-                recount(publisher)
-            else:
-                publisher.repair()
-    except LockedError:
-        return "Blocks hold already. Another run is publishing, and will take up the new rules."
+    with publishing(site) as publisher:
+        if merges_changed:
+            recount(publisher)
+        else:
+            publisher.repair()
     return None
 
 

@@ -8,8 +8,7 @@ from datetime import date, datetime
 from typing import Any, Unpack
 from zoneinfo import ZoneInfo
 
-from esqac.engine.lease import LockedError
-from esqac.errors import EsqacError
+from esqac.errors import EsqacError, LockedError
 from esqac.index import builds, shared, templates
 from esqac.index.builds import Build, Origin
 from esqac.jobs import journal, options, origins, smoke, sources, volume

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from esqac.errors import EsqacError
+from esqac.errors import EsqacError, LockedError
 from esqac.store.manifest import Manifest, dump_manifest, load_manifest
 
 MANIFEST = "manifest.json"
@@ -31,8 +31,8 @@ def token() -> str:
     return secrets.token_hex(8)
 
 
-def busy(store: object) -> EsqacError:
-    return EsqacError(
+def busy(store: object) -> LockedError:
+    return LockedError(
         f"Another esqac process is writing to the store {store}.\n"
         "Run this again when it has finished."
     )

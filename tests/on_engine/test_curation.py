@@ -7,6 +7,8 @@ import pytest
 
 import esqac
 from esqac import EsqacError
+from esqac.engine.lease import build_lock
+from esqac.jobs.site import opened
 from tests.made_logs import by_users, counts, raw, run
 
 MANY = {f"shoe {number}{' fake' * (number < 50)}": 5000 - 40 * number for number in range(120)}
@@ -47,9 +49,15 @@ def test_a_block_hides_without_the_store_and_is_repaired_with_it(where, tmp_path
     assert raw(where, "s") == list(MANY)[50:60]
 
 
-def test_blocks_outlive_the_loss_of_the_cluster(where):
-    from esqac.jobs.site import opened
+def test_a_block_hides_while_another_run_publishes(where):
+    esqac.build(counts(FEW), **where)
+    with opened(where) as site, build_lock(site.meta):
+        assert "Another run" in esqac.block("gin", **where).pending
+        assert raw(where, "gi") == ["gift wrap", "ginger"]
+    assert esqac.refresh(**where).outcome == "repaired"
 
+
+def test_blocks_outlive_the_loss_of_the_cluster(where):
     esqac.build(counts(FEW), **where)
     esqac.block("gin", **where)
     with opened(where) as site:

@@ -148,6 +148,6 @@ def test_explain_agrees_with_the_engine(site):
     assert parts["text"].first().tolist() == [one.text for one in listed]
     assert parts["points"].sum().tolist() == pytest.approx([one.score for one in listed])
     assert parts["share"].sum().tolist() == pytest.approx([1] * 10)
-    cardinals = explained.parts.query("text == 'cardinals'").set_index("part")
+    cardinals = esqac.explain("ca", "cardinals", **site).parts.set_index("part")
     assert cardinals.loc["popularity", "count"] == pytest.approx(40, rel=0.05)
     assert json.loads(json.dumps(explained.to_dict()))["suggestions"][0]["text"] == listed[0].text
