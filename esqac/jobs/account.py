@@ -63,7 +63,8 @@ class BuildReport:
             f"in {self.floor_window}.",
             *(f"The signal {name} is off: {why}." for name, why in self.signals_off.items()),
             f"Held back {describe(self.held_back)}.",
-            f"Published {build.suggestions:,} suggestions as {build.alias} on {self.address}.",
+            f"Published {build.suggestions:,} suggestion{'s' * (build.suggestions != 1)} "
+            f"as {build.alias} on {self.address}.",
         ]
 
 
