@@ -18,7 +18,6 @@ from esqac.progress import step
 from esqac.rules import Block, Pin, Rules
 from esqac.rules import files as rule_files
 from esqac.settings import Where
-from esqac.snapshot import files
 
 Match = Literal["exact", "word", "pattern"]
 T = TypeVar("T")
@@ -199,7 +198,7 @@ def _follow(site: Site, live: builds.Build | None, merges_changed: bool) -> str 
     site.back_up_shared()
     if live is None:
         return "There is no index yet. The first build will follow the rules."
-    if not site.store.exists or not files.is_saved(site.snapshots / live.snapshot):
+    if not site.has_snapshot(live):
         return (
             "Blocks hold already, but the store that built this index is not here. Lists may be "
             "short, and other changes wait, until its next build or refresh."

@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from esqac import text
 from esqac.errors import EsqacError
@@ -105,13 +106,13 @@ def merges(query: str | None = None, **where: Unpack[Where]) -> pd.DataFrame:
 
 
 def live_snapshot(site: Site) -> Snapshot:
-    name = site.live().snapshot
-    if not site.store.exists or not files.is_saved(site.snapshots / name):
+    live = site.live()
+    if not site.has_snapshot(live):
         raise EsqacError(
             f"The store {site.settings.store} does not hold the counts behind the live index.\n"
             "Name the store that built it with --store or ESQAC_STORE, or build again."
         )
-    return files.load(site.snapshots / name)
+    return files.load(site.snapshots / live.snapshot)
 
 
 def _parts(
@@ -136,7 +137,8 @@ def _fate(
     snapshot = edition.snapshot
     if rules.blocked(query):
         return None, f"{query!r} is not suggested: it is blocked (see `esqac rules list`)."
-    for held in snapshot.held_back.filter(_is(snapshot.held_back["query"], query)).to_pylist():
+    is_held = pc.equal(snapshot.held_back["identity"], text.identity(query))
+    for held in snapshot.held_back.filter(is_held).to_pylist():
         return None, (
             f"{query!r} is not suggested: it is held back ({held['reason']}). It has "
             f"{held['searches']:,.0f} searches, and {held['users'] or 0:,.0f} users towards the "

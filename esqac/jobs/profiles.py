@@ -83,7 +83,7 @@ def show_profile(profile: Given = DEFAULT_PROFILE, **where: Unpack[Where]) -> Pr
 def profile_toml(profile: Given = DEFAULT_PROFILE, **where: Unpack[Where]) -> str:
     """`show_profile` as a file's text. That of a live profile can be edited and pushed."""
     with opened(where) as site:
-        if _is_name(profile) and (entry := _entries(site.meta.read("profiles")).get(str(profile))):
+        if is_name(profile) and (entry := _entries(site.meta.read("profiles")).get(str(profile))):
             return profile_file.dumps(Profile.from_dict(entry), entry["revision"])
         return profile_file.dumps(_resolve(site, profile))
 
@@ -99,7 +99,7 @@ def diff_profiles(old: Given, new: Given | None = None, **where: Unpack[Where]) 
         if new is not None:
             return differences(first, _resolve(site, new))
         live = shared.read_profiles(site.meta)
-        own = None if _is_name(old) else live.get(first.name)
+        own = None if is_name(old) else live.get(first.name)
         return differences(own or live[DEFAULT_PROFILE], first)
 
 
@@ -318,14 +318,14 @@ def _stamped(profile: Profile, about: Json) -> Json:
     return profile.to_dict() | about | {"changed_at": now, "revision": secrets.token_hex(4)}
 
 
-def _is_name(given: Given) -> bool:
+def is_name(given: Given) -> bool:
     return isinstance(given, str) and not given.lower().endswith(".toml") and os.sep not in given
 
 
 def _resolve(site: Site, given: Given) -> Profile:
     if isinstance(given, Profile):
         return given
-    if _is_name(given):
+    if is_name(given):
         return shared.read_profile(site.meta, str(given))
     return profile_file.read_profile(given)
 

@@ -1,6 +1,5 @@
 """What `evaluate` and `tune` share: their options, and a store made ready without an engine."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,7 +12,7 @@ from esqac.errors import EngineError, EsqacError
 from esqac.index import shared
 from esqac.jobs import options
 from esqac.jobs.options import Auto, IngestOptions
-from esqac.jobs.profiles import Given
+from esqac.jobs.profiles import Given, is_name
 from esqac.jobs.site import Site
 from esqac.progress import log
 from esqac.replay.held_out import Selection
@@ -87,9 +86,9 @@ class Known:
     def profile(self, given: Given) -> Profile:
         if isinstance(given, Profile):
             return given
-        if not isinstance(given, str) or os.sep in given or given.lower().endswith(".toml"):
-            return profile_file.read_profile(given)
-        return shared.read_profile(self._meta, given)
+        if is_name(given):
+            return shared.read_profile(self._meta, str(given))
+        return profile_file.read_profile(given)
 
 
 def load_replay(site: Site, known: Known, logs: Sequence[Any], given: ReplayOptions) -> Replay:

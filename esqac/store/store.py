@@ -82,10 +82,6 @@ class Store:
         days = self.disk.manifest().days.items()
         return {day: sum(p.rows for p in stored.counted) for day, stored in days if stored.counted}
 
-    def day_revisions(self) -> Mapping[date, str]:
-        """For each day, a value that changes when its searches or clicks do: a key for caches."""
-        return {day: stored.revision for day, stored in self.disk.manifest().days.items()}
-
     @contextmanager
     def lock(self) -> Iterator[None]:
         """Keep other writers out. Re-entrant; waits ten seconds for another process."""

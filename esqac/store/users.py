@@ -11,21 +11,18 @@ from contextlib import suppress
 from functools import cached_property
 
 from esqac.errors import EsqacError
+from esqac.logs.options import NO_ID
 from esqac.store.disk import MANIFEST, given_key
 from esqac.store.store import Store
 
-_NOBODY = re.compile(
-    r"|--?|\?|-1|\\n|n/?a|<na>|nan|nil|none|null|anon(ymous)?|guest|undefined|unknown"
-    r"|\((null|not set|none)\)|0{8}(-0{4}){3}-0{12}",
-    re.IGNORECASE | re.ASCII,
-)
 _COPY = "notes/forgotten-users.json"
 """The tombstones again, so that reading them takes no Parquet library."""
 
 
 def is_nobody(user: str) -> bool:
     """Whether an id is a placeholder, such as "anonymous"."""
-    return bool(_NOBODY.fullmatch(_plain(user)))
+    plain = _plain(user)
+    return not plain or (plain.isascii() and plain.lower() in NO_ID)
 
 
 class Users:
